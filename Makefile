@@ -1,0 +1,47 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+
+# The folders of the program, in the order in which they may include each other.
+FOLDERS := cli supervisor syscalls guest vfs store policy base
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	$(if $(WERROR),-Werror)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DUKRUN_VERSION='"$(VERSION)"' $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(SANITIZERS) $(CFLAGS)
+ALL_LDFLAGS = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
+LIBS := -lsqlite3 -lelf
+
+MAINS := cli/ukrun.c
+SOURCES := $(filter-out $(MAINS),$(wildcard $(FOLDERS:%=%/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all install clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/ukrun
+
+include $(wildcard mk/*.mk)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# An archive, so that a program or a test links only the parts that it calls.
+$(BUILD)/libukrun.a: $(OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/ukrun: $(BUILD)/cli/ukrun.o $(BUILD)/libukrun.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+
+install: all
+	install -D -m 755 $(BUILD)/ukrun "$(DESTDIR)$(PREFIX)/bin/ukrun"
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(MAINS:%.c=$(BUILD)/%.d)

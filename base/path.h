@@ -1,0 +1,16 @@
+/* Text operations on normal paths: absolute, with no ".", "..", doubled or final slash. */
+#pragma once
+
+#include <string.h>
+
+/* What is left of `path` below `directory`: "" for the directory itself, NULL for a path outside it. */
+static inline const char *path_below(const char *path, const char *directory)
+{
+	size_t length = directory[1] ? strlen(directory) : 0;
+
+	if (strncmp(path, directory, length) != 0)
+		return NULL;
+	if (path[length] == '/')
+		return path + length + 1;
+	return path[length] ? NULL : path + length;
+}

@@ -1,0 +1,63 @@
+/*
+ * policy/ turns options into decisions: what a run sees, and what it may do there.
+ *
+ * ukrun builds one struct policy before it forks the supervisor. From then on the policy is constant, so
+ * any thread reads it without a lock. The policy owns everything that it points to.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct policy;
+
+enum mount_kind {
+	MOUNT_PRIVATE,       /* a directory that exists only in the sandbox */
+	MOUNT_READ_ONLY,     /* the host's file or directory */
+	MOUNT_COPY_ON_WRITE, /* the host's, with changes kept in the sandbox */
+	MOUNT_READ_WRITE,    /* the host's, changed for real */
+	MOUNT_SYMLINK,       /* a link to `host`, as /bin is on most hosts */
+	MOUNT_GENERATED,     /* a file made by `generate`, with changes kept in the sandbox */
+	MOUNT_PROC,
+	MOUNT_DEV,
+	MOUNT_SYS,
+};
+
+struct mount_rule {
+	enum mount_kind kind;
+	/* A normal path that passes through no symlink. Missing parents appear as directories. */
+	char *guest;
+	/* A normal host path with no symlink in it, or the text of a MOUNT_SYMLINK. */
+	char *host;
+	bool public_only; /* only what every user may read can be read */
+	bool named;       /* the user asked for it, so it is neither secret nor protected itself */
+	mode_t mode;      /* permission bits of a MOUNT_PRIVATE or MOUNT_GENERATED */
+	uid_t owner;      /* its owner */
+	/* Called in the supervisor, at most once and only on use. -ENOENT: there is no such file. */
+	int (*generate)(const struct policy *policy, struct buffer *content);
+};
+
+struct policy {
+	char **argv;        /* the command */
+	char **environment; /* all that the command gets */
+	char *workspace;    /* a normal host path, or NULL */
+	char *start;        /* the guest directory in which the command starts */
+	char *sandbox_name; /* --name, or NULL for the workspace's own */
+	char *state_dir;    /* a normal host path */
+	bool throw_away;    /* --rm or --isolated */
+	bool trace, stats, quiet;
+
+	/* Sorted so that parents come first. Guest paths are distinct, and the first is "/". */
+	struct mount_rule *mounts;
+	size_t mount_count;
+
+	int *kept_fds; /* --keep-fd: sorted, distinct, all above 2 */
+	size_t kept_fd_count;
+
+	/* Normal host paths that no mount shows: ukrun's state and configuration. They need not exist. */
+	char **hidden;
+	size_t hidden_count;
+};

@@ -1,0 +1,33 @@
+/*
+ * A sandbox's directory: finding it, sharing it between runs, and deleting a throw-away one.
+ * What the directory holds is store/store.h's business.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "policy/policy.h"
+
+struct sandbox {
+	char *name;
+	char *path; /* a normal host path */
+	int dir;    /* O_RDONLY and close-on-exec; holds the shared flock that every run takes */
+	bool throw_away;
+};
+
+/* Finds or makes the policy's sandbox. On failure it has printed the cause and the way out. */
+int sandbox_open(struct sandbox *sandbox, const struct policy *policy);
+
+/* Lets go of it, and deletes a throw-away one. */
+void sandbox_close(struct sandbox *sandbox);
+
+/* Records the calling process as the supervisor of a run, until it exits. */
+int sandbox_join(struct sandbox *sandbox);
+
+/* Whether `pid` is the supervisor of another live run of this sandbox. Thread-safe, like the next. */
+bool sandbox_has_run(const struct sandbox *sandbox, pid_t pid);
+
+/* Stores the ids of the other live runs' supervisors, at most `capacity`, and returns how many. */
+size_t sandbox_list_runs(const struct sandbox *sandbox, pid_t *pids, size_t capacity);

@@ -1,0 +1,67 @@
+/*
+ * supervisor/ is the process between ukrun and the guests: it launches the command, traces every guest
+ * thread and answers their notified calls.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "policy/policy.h"
+#include "store/sandbox.h"
+
+enum {
+	EXIT_UKRUN_FAILED = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127
+};
+
+/* The guest gets our descriptor `source` as its `number`. */
+struct passed_fd {
+	int number;
+	int source;
+};
+
+struct launch {
+	const struct policy *policy;
+	struct sandbox *sandbox;
+	pid_t parent; /* ukrun */
+	int channel;  /* a seqpacket socket to ukrun: reports out, requests in */
+
+	/* Every descriptor that the command gets. None is a directory, a host socket or the user's terminal.
+	 */
+	const struct passed_fd *fds;
+	size_t fd_count;
+
+	int terminal;     /* the slave of the private pty, to become the controlling terminal, or -1 */
+	bool leads_group; /* ukrun leads its process group, as the command would have */
+	sigset_t blocked; /* the signal mask that ukrun was started with */
+	sigset_t ignored; /* the signals that it was started ignoring */
+};
+
+/* From ukrun to the supervisor. */
+struct request {
+	enum {
+		REQUEST_SIGNAL,       /* send `signal` to the command */
+		REQUEST_SIGNAL_GROUP, /* send it to the command's process group */
+	} kind;
+	int signal;
+};
+
+/* From the supervisor to ukrun. A channel that closes before REPORT_ENDED means that the supervisor failed.
+ */
+struct report {
+	enum {
+		REPORT_STOPPED, /* the command was stopped by the signal in `status` */
+		REPORT_FAILED,  /* the supervisor has printed why, and no guest is left */
+		REPORT_ENDED,   /* `status` is the command's wait status, and no guest is left */
+	} kind;
+	int status;
+	unsigned killed; /* processes that outlived the command */
+};
+
+/*
+ * Becomes the supervisor, in a child that ukrun has just forked with all signals blocked. The caller has
+ * closed its own ends of the channel, the pty and any relayed stream. Standard error stays ukrun's.
+ */
+_Noreturn void supervisor_main(const struct launch *launch);

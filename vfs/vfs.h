@@ -1,0 +1,103 @@
+/*
+ * vfs/ is the file system that guests see: name resolution, mounts, copy-on-write, /proc, /dev and /sys.
+ * It knows nothing of seccomp or ptrace. A caller is a thread id whose descriptors show under the host's
+ * /proc, so a test can be its own guest. There is one instance in a process.
+ *
+ * This header starts and stops it and serves the task table; vfs/operations.h has the file operations.
+ *
+ * Ownership: a node lives while something holds a reference or a guest has it open; the rest are a cache.
+ * Lock order: the vfs lock, which each operation takes for itself; the store's writer lock; then whatever
+ * the hooks take. So no one calls an operation with the task table locked. The functions that only count
+ * references take no lock and are safe anywhere.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "policy/policy.h"
+#include "store/sandbox.h"
+
+struct node;
+
+/* A working directory and a umask: what CLONE_FS shares. */
+struct vfs_context;
+
+struct credentials {
+	uid_t uid;
+	gid_t gid;
+	size_t group_count;
+	const gid_t *groups;
+};
+
+struct vfs_caller {
+	pid_t tid, tgid;
+	struct vfs_context *context;
+	const struct credentials *credentials;
+};
+
+/* What /proc shows of a thread. The receiver releases the references. */
+struct vfs_task_view {
+	pid_t tgid;
+	struct vfs_context *context; /* NULL for a zombie, or a thread of another run */
+	struct node *program;        /* likewise */
+};
+
+struct vfs_hooks {
+	/* Fills `view` if the sandbox has that thread, in any of its runs, zombies included. */
+	bool (*find_task)(pid_t tid, struct vfs_task_view *view);
+	/* Appends a pid_t for each process of the sandbox, in any order. */
+	void (*list_processes)(struct buffer *pids);
+	/* Appends a pid_t for at least one live thread of each descriptor table of this run. */
+	void (*list_descriptor_tables)(struct buffer *tids);
+	/* This thread starts or ends slow work, with no lock held: others must answer guests meanwhile. */
+	void (*set_busy)(bool busy);
+	/* Returns once no other thread holds a descriptor that it has just given to a guest. */
+	void (*settle_descriptors)(void);
+};
+
+/* Opens the mounts' host files, before capabilities go. On failure it has printed the cause. */
+int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct vfs_hooks *hooks);
+
+/* Closes the store. No operation may be running or follow. */
+void vfs_stop(void);
+
+/* Tells of a descriptor that the command inherits, or of its terminal. The caller keeps `fd`. */
+int vfs_inherit(int fd);
+
+/* Calls `visit` for each host file or tree that the vfs will open, for the supervisor's Landlock rules. */
+int vfs_each_host_root(int (*visit)(int fd, bool writable, void *data), void *data);
+
+/* A context at the root directory. These three return a reference; the first two NULL without memory. */
+struct vfs_context *vfs_context_new(mode_t umask);
+struct vfs_context *vfs_context_copy(struct vfs_context *context); /* takes the vfs lock */
+struct vfs_context *vfs_context_share(struct vfs_context *context);
+void vfs_context_release(struct vfs_context *context);
+
+/* Moves `caller` to the policy's starting directory. On failure it has printed the cause. */
+int vfs_enter_start(const struct vfs_caller *caller);
+
+/* A path as a guest gave it. */
+struct vfs_path {
+	const struct vfs_caller *caller;
+	int dirfd; /* the guest's descriptor, or AT_FDCWD */
+	const char *path;
+	unsigned flags;   /* AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH and VFS_OPEN_FILE */
+	uint64_t resolve; /* openat2's RESOLVE_ flags */
+};
+
+/* With an empty path: `dirfd` itself, as fchmod takes it, so neither AT_FDCWD nor O_PATH will do. */
+#define VFS_OPEN_FILE 0x40000000U
+
+/*
+ * Opens a file to execute it, with execve's checks and errors (EACCES, ETXTBSY, ELOOP...). Returns a
+ * read-only descriptor and stores a program reference. While one is held, writers get ETXTBSY.
+ */
+int vfs_open_program(const struct vfs_path *at, struct node **program);
+struct node *vfs_program_share(struct node *program);
+void vfs_program_release(struct node *program); /* NULL is fine */
+
+/* Appends the node's guest path, as /proc/PID/exe shows it. */
+int vfs_node_path(struct node *node, struct buffer *path);
