@@ -1,0 +1,5 @@
+#pragma once
+
+#include <stdio.h>
+
+long count_words(FILE *input);

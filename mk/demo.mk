@@ -1,0 +1,4 @@
+.PHONY: demo
+demo: packages-demo
+	@$(MAKE) $(SECOND_MAKE) --silent $(BUILD)/ukrun
+	@demo/run '$(abspath $(BUILD))/ukrun'

@@ -1,0 +1,55 @@
+# `make lint`. Each check leaves a stamp, so a second run looks only at what has changed.
+
+LINT := $(BUILD)/lint
+LINT_FOLDERS := $(wildcard $(FOLDERS) tests bench demo mk .ci)
+find_files = $(sort $(shell find $(LINT_FOLDERS) -type f \( $1 \)))
+C_FILES := $(call find_files,-name '*.[ch]')
+SHELL_FILES := $(call find_files,-name '*.sh' -o -name run)
+PYTHON_FILES := $(call find_files,-name '*.py')
+TIDY_STAMPS := $(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
+
+# A folder may include its own headers and those of the folders after it.
+LAYERS := cli changes supervisor syscalls guest vfs netstack store policy base
+
+.PHONY: lint lint-checks format
+lint: packages-lint
+	@$(MAKE) $(SECOND_MAKE) --keep-going --output-sync lint-checks
+
+lint-checks: $(addprefix $(LINT)/,format layers shellcheck flake8 mypy) $(TIDY_STAMPS)
+	@echo "lint: clean"
+
+format: packages-lint
+	clang-format -i $(C_FILES)
+
+$(LINT):
+	@mkdir -p $@
+
+$(LINT)/format: $(C_FILES) .clang-format | $(LINT)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@touch $@
+
+$(LINT)/layers: $(C_FILES) mk/layers.awk | $(LINT)
+	@awk -v order='$(LAYERS)' -f mk/layers.awk $(C_FILES)
+	@touch $@
+
+$(LINT)/shellcheck: $(SHELL_FILES) | $(LINT)
+	@shellcheck --shell=sh $(SHELL_FILES)
+	@touch $@
+
+$(LINT)/flake8: $(PYTHON_FILES) setup.cfg | $(LINT)
+	@/usr/bin/flake8 $(PYTHON_FILES)
+	@touch $@
+
+$(LINT)/mypy: $(filter-out tests/%,$(PYTHON_FILES)) setup.cfg | $(LINT)
+	@/usr/bin/mypy --cache-dir=$(LINT)/mypy-cache --no-error-summary $(filter %.py,$^)
+	@touch $@
+
+# Building the library makes the generated headers. clang-tidy counts the warnings that it hid in system
+# headers unless carets are off.
+$(LINT)/%.tidy: %.c .clang-tidy | $(BUILD)/libukrun.a
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	@touch $@
+
+-include $(TIDY_STAMPS:=.d)

@@ -1,0 +1,45 @@
+# `make test`. T holds more arguments for pytest, as in: make test T='-k fifo'
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+
+# Programs that the tests run, natively and as guests. `identity` is also linked in each other way.
+LINK_static := -static
+LINK_static-pie := -static-pie
+LINK_no-pie := -no-pie
+LINK_execstack := -Wl,-z,execstack
+GUEST_BIN := $(BUILD)/tests/bin
+IDENTITIES := $(addprefix $(GUEST_BIN)/identity-,static static-pie no-pie execstack)
+GUEST_PROGRAMS := $(patsubst tests/programs/%.c,$(GUEST_BIN)/%,$(wildcard tests/programs/*.c))
+COMPILE_GUEST = $(CC) -D_GNU_SOURCE -std=gnu11 -pthread -fPIE $(WARNINGS) $(CFLAGS)
+
+.PHONY: test test-programs unit-programs sanitized-unit-programs
+test: packages-test
+	@$(MAKE) $(SECOND_MAKE) test-programs
+	@UKRUN_BUILD='$(abspath $(BUILD))' /usr/bin/python3 -B -m pytest --numprocesses=auto $(T)
+
+test-programs: $(BUILD)/ukrun $(GUEST_PROGRAMS) $(IDENTITIES) unit-programs sanitized-unit-programs
+
+unit-programs: $(UNIT_TESTS)
+	@:
+
+sanitized-unit-programs:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' \
+		unit-programs
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libukrun.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+# A test may include a generated header, and those exist once the library does.
+$(UNIT_TESTS:=.o) $(UNIT_SUPPORT): | $(BUILD)/libukrun.a
+
+$(GUEST_PROGRAMS): $(GUEST_BIN)/%: tests/programs/%.c
+	@mkdir -p $(@D)
+	$(COMPILE_GUEST) -o $@ $<
+
+$(IDENTITIES): $(GUEST_BIN)/identity-%: tests/programs/identity.c
+	@mkdir -p $(@D)
+	$(COMPILE_GUEST) $(LINK_$*) -o $@ $<
+
+-include $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,0 +1,50 @@
+"""The fixtures that every test shares, and the closing count."""
+import os
+import pwd
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.site import Site, remove_tree  # noqa: E402
+from harness.stage import fill_stage  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A directory that every user can enter, unlike the checkout. /tmp may be small or lack xattrs."""
+    top = Path(tempfile.mkdtemp(prefix="ukrun-tests.", dir="/var/tmp")).resolve()
+    top.chmod(0o755)
+    os.umask(0o022)
+    yield top
+    remove_tree(top)
+
+
+@pytest.fixture(scope="session")
+def stage(scratch):
+    return fill_stage(scratch / "stage")
+
+
+@pytest.fixture(params=["root", "unprivileged"])
+def user(request):
+    if os.geteuid() == 0:
+        return pwd.getpwnam("root" if request.param == "root" else "nobody")
+    if request.param == "root":
+        pytest.skip("the tests were not started as root")
+    return pwd.getpwuid(os.geteuid())
+
+
+@pytest.fixture
+def site(scratch, stage, user):
+    with Site(Path(tempfile.mkdtemp(dir=scratch)), stage, user) as made:
+        yield made
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

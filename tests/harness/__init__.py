@@ -1,0 +1,1 @@
+"""What the tests run on: scratch sites, staged programs and terminals."""

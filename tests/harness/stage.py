@@ -1,0 +1,30 @@
+"""Copies what the tests run to a place that the unprivileged user can read."""
+import compileall
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+CHECKOUT = TESTS.parent
+BUILD = Path(os.environ.get("UKRUN_BUILD", CHECKOUT / "build"))
+
+
+def fill_stage(stage):
+    """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from tests/."""
+    shutil.copytree(BUILD / "tests/bin", stage / "bin")
+    shutil.copy(BUILD / "ukrun", stage / "bin")
+    for folder in "cases", "projects", "property":
+        shutil.copytree(TESTS / folder, stage / folder)
+    compileall.compile_dir(stage / "cases", quiet=1)
+    subprocess.run(["chmod", "-R", "a+rX", stage], check=True)
+    return stage
+
+
+def copy_sources(destination):
+    """Makes a clean checkout: the sources as they are now, with nothing built."""
+    def unwanted(folder, names):
+        return [name for name in names if name.startswith(".") or Path(folder, name) in (BUILD, TESTS)
+                or name == "build"]
+
+    shutil.copytree(CHECKOUT, destination, ignore=unwanted, dirs_exist_ok=True)
