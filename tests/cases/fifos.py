@@ -1,0 +1,70 @@
+"""Opening a FIFO waits for its peer, and stalls nobody else."""
+import os
+import signal
+import threading
+
+from probe import (attempt, case, flags, fork, listing, mode, open_and_close, read, show, syscall, wait,
+                   wait_until_blocked, write)
+
+FIFO = "mkfifo pipe"
+
+
+@case(FIFO)
+def without_waiting():
+    attempt("no reader", open_and_close, "pipe", flags("WRONLY NONBLOCK"))
+    reader, writer = os.open("pipe", os.O_NONBLOCK), os.open("pipe", flags("WRONLY TRUNC"))
+    show("descriptors", (mode(reader), os.get_blocking(reader), os.get_blocking(writer)))
+    show("same file", os.path.samestat(os.fstat(reader), os.stat("pipe")))
+    attempt("no data yet", os.read, reader, 9)
+    os.write(writer, b"data")
+    os.close(writer)
+    show("data, then the end", (os.read(reader, 9), os.read(reader, 9)))
+    attempt("both ends at once", open_and_close, "pipe", os.O_RDWR)
+
+
+@case(FIFO, in_container=True)
+def either_end_may_come_first():
+    writer = fork(write, "pipe", "from the writer")
+    wait_until_blocked(writer)
+    show("still waiting, while we list", (os.waitpid(writer, os.WNOHANG), listing()))
+    show("read", (read("pipe"), wait(writer)))
+    reader = fork(lambda: show("the reader got", read("pipe")))
+    wait_until_blocked(reader)
+    os.chmod("pipe", 0o600)
+    os.rename("pipe", "moved")
+    write("moved", "through a new name")
+    show("reader", wait(reader))
+
+
+@case(FIFO, files=["host"])
+def signals_reach_a_waiting_open():
+    victim = fork(read, "pipe")
+    wait_until_blocked(victim)
+    os.kill(victim, signal.SIGTERM)
+    show("killed", wait(victim))
+    attempt("it is no reader now", open_and_close, "pipe", flags("WRONLY NONBLOCK"))
+
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+    for interrupts in True, False:
+        signal.siginterrupt(signal.SIGUSR1, interrupts)
+        child = fork(attempt, f"interrupts={interrupts}", syscall, "open", "pipe", os.O_RDONLY)
+        wait_until_blocked(child)
+        os.kill(child, signal.SIGUSR1)
+        if not interrupts:
+            wait_until_blocked(child)
+            write("pipe")
+        show("child", wait(child))
+
+
+@case()
+def many_wait_at_once():
+    names, got = [f"pipe{number}" for number in range(64)], {}
+    threads = [threading.Thread(target=lambda name=name: got.update({name: read(name)})) for name in names]
+    for name, thread in zip(names, threads):
+        os.mkfifo(name)
+        thread.start()
+    for name in reversed(names):
+        write(name, name)
+    for thread in threads:
+        thread.join()
+    show("each got its own", sum(name == text for name, text in got.items()))

@@ -1,0 +1,15 @@
+# A virtual environment, and pip installing and removing a local package.
+
+setup() {
+	cp -R "$PROJECTS/python/." .
+}
+
+run() {
+	export PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_CONFIG_FILE=/dev/null
+	python3 make_wheel.py
+	python3 -m venv venv
+	venv/bin/pip install -q ./*.whl
+	venv/bin/greet
+	venv/bin/pip uninstall -qy greeting
+	ls venv/bin venv/lib/*/site-packages
+}

@@ -1,0 +1,2 @@
+libparts.a: left.o right.o
+	$(AR) rcs $@ $^

@@ -1,0 +1,4 @@
+int left(void)
+{
+	return 40;
+}

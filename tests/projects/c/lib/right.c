@@ -1,0 +1,4 @@
+int right(void)
+{
+	return 2;
+}

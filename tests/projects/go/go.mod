@@ -1,0 +1,3 @@
+module example.org/fanout
+
+go 1.19
