@@ -72,7 +72,7 @@ int vfs_each_host_root(int (*visit)(int fd, bool writable, void *data), void *da
 
 /* A context at the root directory. These three return a reference; the first two NULL without memory. */
 struct vfs_context *vfs_context_new(mode_t umask);
-struct vfs_context *vfs_context_copy(struct vfs_context *context); /* takes the vfs lock */
+struct vfs_context *vfs_context_copy(struct vfs_context *context);
 struct vfs_context *vfs_context_share(struct vfs_context *context);
 void vfs_context_release(struct vfs_context *context);
 

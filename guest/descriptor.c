@@ -1,0 +1,59 @@
+#include "guest/descriptor.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "guest/task.h"
+
+/* Linux 6.9. Without it we get the leader's descriptor, which differs only after unshare(CLONE_FILES). */
+enum {
+	PIDFD_OF_THREAD = O_EXCL
+};
+
+static int share(const struct vfs_caller *caller, int fd)
+{
+	bool is_leader = caller->tid == caller->tgid;
+	AUTO_CLOSE int pidfd = is_leader ? -1 : (int)syscall(SYS_pidfd_open, caller->tid, PIDFD_OF_THREAD);
+
+	if (pidfd < 0)
+		pidfd = (int)syscall(SYS_pidfd_open, caller->tgid, 0);
+	return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+}
+
+static int read_offset(pid_t tid, int fd, int64_t *offset)
+{
+	AUTO_BUFFER struct buffer details = {0};
+	char path[64];
+	int err;
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", tid, fd);
+	err = buffer_read_file(&details, AT_FDCWD, path);
+	if (err || !details.data)
+		return err && err != -ENOENT ? err : -EBADF;
+	return sscanf(details.data, "pos: %" SCNd64, offset) == 1 ? 0 : -EIO;
+}
+
+int guest_position_get(const struct task *task, int fd, struct guest_position *position)
+{
+	position->shared = share(&task->caller, fd);
+	if (position->shared < 0)
+		return read_offset(task->caller.tid, fd, &position->offset);
+	position->offset = lseek(position->shared, 0, SEEK_CUR);
+	if (position->offset < 0)
+		position->offset = 0;
+	return 0;
+}
+
+bool guest_position_set(const struct guest_position *position, int64_t offset)
+{
+	return offset == position->offset ||
+	       (position->shared >= 0 && lseek(position->shared, offset, SEEK_SET) >= 0);
+}
+
+void guest_position_release(struct guest_position *position)
+{
+	cleanup_close(&position->shared);
+}

@@ -1,0 +1,180 @@
+/* Opens, checks and creates a layer's database. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "store/database.h"
+
+#define STRING_OF(x) #x
+#define STRING(x) STRING_OF(x)
+#define APPLICATION_ID 0x756b726e /* "ukrn" */
+#define FORMAT_VERSION 1
+
+enum {
+	BUSY_TIMEOUT_MS = 10000,
+	/* The next run reads what is left in the log, so this bounds its start. */
+	LOG_KEPT_BYTES = 256 << 10,
+};
+
+/* clang-format off */
+static const char schema[] =
+	"BEGIN;"
+	"PRAGMA application_id = " STRING(APPLICATION_ID) ";"
+	"PRAGMA user_version = " STRING(FORMAT_VERSION) ";"
+	"CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+	"CREATE TABLE node(id INTEGER PRIMARY KEY, flags, mode, uid, gid, links, ino, dev,"
+	" atime, mtime, ctime, btime, content, origin_mtime, origin, target);"
+	"CREATE TABLE entry(parent, position, name, node, PRIMARY KEY(parent, position, name)) WITHOUT ROWID;"
+	"CREATE TABLE xattr(node, name, value, PRIMARY KEY(node, name)) WITHOUT ROWID;"
+	"CREATE TABLE covered(path PRIMARY KEY, ino, mode, size, mtime, ctime, text);"
+	"INSERT INTO meta VALUES('next_id', 3);"
+	"INSERT INTO node VALUES(1, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, CAST('/' AS BLOB), NULL),"
+	" (2, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL);"
+	"COMMIT";
+
+/* Small pages, since a commit writes every page that it touches to the log. */
+static const char kept_format[] = "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL";
+static const char kept_settings[] =
+	"PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; PRAGMA temp_store = MEMORY;"
+	"PRAGMA journal_size_limit = 0";
+static const char throw_away_settings[] = "PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY";
+/* clang-format on */
+
+int database_error(sqlite3 *db, int code)
+{
+	int system = db ? sqlite3_system_errno(db) : 0;
+
+	switch (code & 0xff) {
+	case SQLITE_OK:
+		return 0;
+	case SQLITE_FULL:
+		return -ENOSPC;
+	case SQLITE_NOMEM:
+		return -ENOMEM;
+	case SQLITE_READONLY:
+		return -EROFS;
+	case SQLITE_IOERR:
+	case SQLITE_CANTOPEN:
+		if (system == EMFILE)
+			return -ENFILE;
+		return system == ENOSPC || system == EDQUOT || system == ENFILE ? -system : -EIO;
+	default:
+		return -EIO;
+	}
+}
+
+static int run(sqlite3 *db, const char *sql)
+{
+	return sqlite3_exec(db, sql, NULL, NULL, NULL);
+}
+
+static int read_number(sqlite3 *db, const char *sql, int *number)
+{
+	sqlite3_stmt *statement = NULL;
+	int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+
+	if (code != SQLITE_OK)
+		return code;
+	if (sqlite3_step(statement) == SQLITE_ROW)
+		*number = sqlite3_column_int(statement, 0);
+	return sqlite3_finalize(statement);
+}
+
+static int open_database(const char *path, int flags, sqlite3 **db)
+{
+	int code = sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, NULL);
+
+	if (code != SQLITE_OK)
+		return code;
+	sqlite3_busy_timeout(*db, BUSY_TIMEOUT_MS);
+	sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	return sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+}
+
+/* No one else will read it, so it stays in memory until it outgrows the cache. */
+static int open_throw_away(const struct store *store, sqlite3 **db)
+{
+	int code;
+
+	sqlite3_free(sqlite3_temp_directory);
+	sqlite3_temp_directory = sqlite3_mprintf("%s", store->sandbox->path);
+	code = sqlite3_temp_directory ? open_database("", SQLITE_OPEN_CREATE, db) : SQLITE_NOMEM;
+	if (code == SQLITE_OK)
+		code = run(*db, throw_away_settings);
+	return code == SQLITE_OK ? run(*db, schema) : code;
+}
+
+/* Stores SQLITE_EMPTY if a run was killed while it made the database, and we are not to finish the job. */
+static int open_kept(const struct store *store, bool create, sqlite3 **db, const char **why)
+{
+	AUTO_FREE char *path = NULL;
+	int application = 0, version = 0, code;
+
+	if (asprintf(&path, "%s/layer.db", store->sandbox->path) < 0) {
+		path = NULL;
+		return SQLITE_NOMEM;
+	}
+	code = open_database(path, create ? SQLITE_OPEN_CREATE : 0, db);
+	if (code == SQLITE_OK)
+		code = read_number(*db, "PRAGMA user_version", &version);
+	if (code == SQLITE_OK)
+		code = read_number(*db, "PRAGMA application_id", &application);
+	if (code != SQLITE_OK)
+		return code;
+	if (!application && !version) {
+		if (!create)
+			return SQLITE_EMPTY;
+		/* An empty database has nothing to lose, so its first steps need no sync. */
+		code = run(*db, "PRAGMA synchronous = OFF");
+		if (code == SQLITE_OK)
+			code = run(*db, kept_format);
+		if (code == SQLITE_OK)
+			code = run(*db, schema);
+	} else if (application != APPLICATION_ID) {
+		return SQLITE_NOTADB;
+	} else if (version != FORMAT_VERSION) {
+		*why = "a newer ukrun made it";
+		return SQLITE_ERROR;
+	}
+	return code == SQLITE_OK ? run(*db, kept_settings) : code;
+}
+
+int database_connect(struct store *store, bool create, const char **why)
+{
+	const struct sandbox *sandbox = store->sandbox;
+	sqlite3 *db = NULL;
+	int code, err;
+
+	*why = NULL;
+	if (store->db)
+		return 0;
+	if (!create &&
+	    (sandbox->throw_away || (faccessat(sandbox->dir, "layer.db", F_OK, 0) < 0 && errno == ENOENT)))
+		return 0;
+	code = sandbox->throw_away ? open_throw_away(store, &db) : open_kept(store, create, &db, why);
+	if (code == SQLITE_OK) {
+		store->db = db;
+		return 0;
+	}
+	err = code == SQLITE_EMPTY ? 0 : database_error(db, code);
+	if (!*why)
+		*why = sqlite3_errstr(code);
+	sqlite3_close(db);
+	return err;
+}
+
+void database_disconnect(struct store *store)
+{
+	struct stat log;
+
+	if (!store->db)
+		return;
+	for (size_t i = 0; i < STATEMENTS_MAX; i++)
+		sqlite3_finalize(store->statements[i].prepared);
+	if (fstatat(store->sandbox->dir, "layer.db-wal", &log, 0) == 0 && log.st_size > LOG_KEPT_BYTES)
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	sqlite3_close(store->db);
+	store->db = NULL;
+}

@@ -1,0 +1,252 @@
+/* A store's life, its transactions, and the counter through which runs notice each other's changes. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "store/database.h"
+
+static int map_counters(struct store *store)
+{
+	struct stat status;
+	void *mapping;
+
+	store->counter_fd = openat(store->sandbox->dir, "counter", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (store->counter_fd < 0 || fstat(store->counter_fd, &status) < 0)
+		return last_error();
+	/* Allocated, so that a full disk cannot turn a store into the mapping into SIGBUS. */
+	if (status.st_size < (off_t)sizeof(*store->shared)) {
+		int err = posix_fallocate(store->counter_fd, 0, sizeof(*store->shared));
+
+		if (err)
+			return -err;
+	}
+	mapping =
+		mmap(NULL, sizeof(*store->shared), PROT_READ | PROT_WRITE, MAP_SHARED, store->counter_fd, 0);
+	if (mapping == MAP_FAILED)
+		return last_error();
+	store->shared = mapping;
+	return 0;
+}
+
+int store_open(struct store **result, const struct sandbox *sandbox)
+{
+	struct store *store = malloc(sizeof(*store));
+	const char *why = NULL;
+	int err = -ENOMEM;
+
+	if (store) {
+		*store = (struct store){.sandbox = sandbox, .files = -1, .counter_fd = -1};
+		store->shared = &store->unshared;
+		err = sandbox->throw_away ? 0 : map_counters(store);
+	}
+	if (!err) {
+		store->seen = store->shared->changes;
+		err = database_connect(store, false, &why);
+	}
+	if (err) {
+		message("cannot open the sandbox in %s: %s; it is left as it is, so use --name or --rm for "
+			"another",
+			sandbox->path, why ? why : strerror(-err));
+		store_close(store);
+		return err;
+	}
+	*result = store;
+	return 0;
+}
+
+/* The last run to leave clears up after runs that were killed. */
+static void leave(struct store *store)
+{
+	pid_t other;
+
+	if (store->has_written)
+		store->shared->writers--;
+	if (!store->shared->writers || sandbox_list_runs(store->sandbox, &other, 1) || store_lock(store))
+		return;
+	if (!sandbox_list_runs(store->sandbox, &other, 1)) {
+		content_sweep(store);
+		store->shared->writers = 0;
+	} else if (!store->has_written) {
+		store->shared->writers--;
+	}
+	store_finish(store, true);
+	store_unlock(store);
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	if (store->db && store->counter_fd >= 0)
+		leave(store);
+	database_disconnect(store);
+	if (store->shared != &store->unshared)
+		munmap(store->shared, sizeof(*store->shared));
+	cleanup_close(&store->counter_fd);
+	cleanup_close(&store->files);
+	buffer_free(&store->claimed);
+	buffer_free(&store->doomed);
+	free(store);
+}
+
+bool store_changed(struct store *store)
+{
+	uint64_t changes = store->shared->changes;
+	bool changed = changes != store->seen || (changes & 1);
+
+	store->seen = changes;
+	return changed;
+}
+
+int store_lock(struct store *store)
+{
+	const char *why;
+	int err;
+
+	if (store->locked)
+		return 0;
+	if (store->counter_fd >= 0 && TEMP_FAILURE_RETRY(flock(store->counter_fd, LOCK_EX)) < 0)
+		return last_error();
+	store->locked = true;
+	/* Odd under the lock: a run was killed in the middle of a commit. */
+	if (store->shared->changes & 1)
+		store->shared->changes++;
+	err = database_connect(store, true, &why);
+	if (err) {
+		store_unlock(store);
+		return err;
+	}
+	if (!store->has_written)
+		store->shared->writers++;
+	store->has_written = true;
+	return 0;
+}
+
+void store_unlock(struct store *store)
+{
+	if (store->locked && store->counter_fd >= 0)
+		flock(store->counter_fd, LOCK_UN);
+	store->locked = false;
+}
+
+int database_step(struct store *store, sqlite3_stmt *statement)
+{
+	int code = sqlite3_step(statement);
+
+	if (code == SQLITE_ROW || code == SQLITE_DONE)
+		return code == SQLITE_ROW;
+	return database_error(store->db, code);
+}
+
+void database_reset(sqlite3_stmt **statement)
+{
+	if (*statement)
+		sqlite3_reset(*statement);
+}
+
+static int prepare(struct store *store, const char *sql, sqlite3_stmt **statement)
+{
+	size_t i = 0;
+
+	while (store->statements[i].sql && store->statements[i].sql != sql) {
+		i++;
+		invariant(i < STATEMENTS_MAX);
+	}
+	if (!store->statements[i].sql) {
+		int code = sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT,
+					      &store->statements[i].prepared, NULL);
+
+		if (code != SQLITE_OK)
+			return database_error(store->db, code);
+		store->statements[i].sql = sql;
+	}
+	*statement = store->statements[i].prepared;
+	return 0;
+}
+
+static int run(struct store *store, const char *sql)
+{
+	AUTO_RESET sqlite3_stmt *statement = NULL;
+	int err = prepare(store, sql, &statement);
+
+	return err ? err : database_step(store, statement);
+}
+
+int database_statement(struct store *store, const char *sql, sqlite3_stmt **statement)
+{
+	const char *why;
+	int err = store->db || !store->seen ? 0 : database_connect(store, false, &why);
+
+	if (err || !store->db)
+		return err ? err : -ENOENT;
+	if (!store->in_transaction) {
+		err = run(store, "BEGIN");
+		if (err)
+			return err;
+		store->in_transaction = true;
+	}
+	err = prepare(store, sql, statement);
+	invariant(err || store->locked || sqlite3_stmt_readonly(*statement));
+	return err;
+}
+
+void database_bind_string(sqlite3_stmt *statement, int index, const char *string)
+{
+	sqlite3_bind_blob(statement, index, string, string ? (int)strlen(string) : 0, SQLITE_STATIC);
+}
+
+static int commit(struct store *store)
+{
+	int err;
+
+	if (sqlite3_txn_state(store->db, NULL) != SQLITE_TXN_WRITE)
+		return run(store, "COMMIT");
+	/* Odd meanwhile, so that no one trusts a cache if we are killed before the second step. */
+	store->shared->changes++;
+	err = run(store, "COMMIT");
+	store->seen = ++store->shared->changes;
+	return err;
+}
+
+int store_finish(struct store *store, bool keep)
+{
+	int err = 0;
+
+	if (store->in_transaction) {
+		err = keep ? commit(store) : 0;
+		if (!sqlite3_get_autocommit(store->db))
+			run(store, "ROLLBACK");
+		store->in_transaction = false;
+	}
+	if (store->locked) {
+		if (err || !keep)
+			store->id_limit = 0;
+		content_finish(store, keep && !err);
+	}
+	return err;
+}
+
+bool store_needs_sync(struct store *store)
+{
+	return !store->sandbox->throw_away && store->shared->changes != store->synced;
+}
+
+int store_sync(struct store *store)
+{
+	/* Not layer.db: closing it would drop SQLite's locks, and SQLite syncs it at each checkpoint. */
+	static const char *const parts[] = {"files", "layer.db-wal", "."};
+	uint64_t changes = store->shared->changes;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		AUTO_CLOSE int fd = openat(store->sandbox->dir, parts[i], O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0 ? errno != ENOENT : fsync(fd) < 0)
+			return last_error();
+	}
+	store->synced = changes;
+	return 0;
+}

@@ -1,0 +1,135 @@
+/*
+ * store/ keeps sandboxes on disk. This header is the layer of one sandbox: nodes and directory entries in
+ * SQLite, beside plain content files. docs/store.md describes the format.
+ *
+ * A store is not thread-safe: its user serialises calls, except where a function says otherwise. Reads and
+ * writes join one transaction, which starts by itself and lasts until store_finish(). Between processes,
+ * the writer lock comes before SQLite's own locks.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "store/sandbox.h"
+
+struct store;
+
+/* The two trees. Their roots are directories that every layer has. */
+enum {
+	STORE_HOST_ROOT = 1,    /* changes to host files, by host path */
+	STORE_PRIVATE_ROOT = 2, /* files that only the sandbox has, by guest path */
+};
+
+enum store_flag {
+	/* A directory takes from its origin whatever it does not own. Other nodes own all three. */
+	STORE_OWN_MODE = 1 << 0,  /* mode and owner */
+	STORE_OWN_TIMES = 1 << 1, /* times and link count */
+	STORE_OWN_XATTRS = 1 << 2,
+	STORE_OWN_ALL = STORE_OWN_MODE | STORE_OWN_TIMES | STORE_OWN_XATTRS,
+	STORE_WAS_TRACKED = 1 << 3,    /* a copy of a secret name whose content git tracked */
+	STORE_WAS_NOT_PUBLIC = 1 << 4, /* a copy of a file that some users could not read */
+};
+
+/* Times are nanoseconds since the epoch. */
+struct store_node {
+	int64_t id;
+	int64_t flags;
+	int64_t mode, uid, gid, links;
+	int64_t ino; /* 0: derived from the id */
+	int64_t dev; /* 0: the parent's */
+	int64_t atime, mtime, ctime, btime;
+	int64_t content;      /* names the content file, or 0 */
+	int64_t origin_mtime; /* of a directory's origin, when `links` was counted */
+	char *origin;         /* the host path that it came from, or NULL */
+	char *target;         /* a symlink's text */
+};
+
+/* The version of a host file that the sandbox saw last, before it changed, replaced or removed it. */
+struct store_version {
+	int64_t ino, mode, size, mtime, ctime;
+};
+
+enum store_entry {
+	STORE_NO_ENTRY,
+	STORE_WHITEOUT,
+	STORE_NODE,
+};
+
+enum {
+	STORE_POSITION_BITS = 40
+};
+
+struct store_listed {
+	int64_t position; /* a hash of the name; not 0, and below 1 << STORE_POSITION_BITS */
+	const char *name;
+	int64_t id, mode, ino;
+};
+
+/* The database itself is made by the first write. On failure it has printed the cause. */
+int store_open(struct store **store, const struct sandbox *sandbox);
+void store_close(struct store *store);
+
+/* Whether another process may have changed the layer since the last call. */
+bool store_changed(struct store *store);
+
+/* Takes the writer lock, which every change needs. Check store_changed() afterwards. */
+int store_lock(struct store *store);
+
+/* Ends the transaction. Unless `commit`, or on failure, every change since store_lock() is undone. */
+int store_finish(struct store *store, bool commit);
+void store_unlock(struct store *store);
+
+/* Whether there is a commit that store_sync() has not made durable. Both are thread-safe. */
+bool store_needs_sync(struct store *store);
+int store_sync(struct store *store);
+
+/* Nodes. The caller frees what these fill with store_node_free(). */
+int store_get_node(struct store *store, int64_t id, struct store_node *node); /* -ENOENT */
+void store_node_free(struct store_node *node);
+int64_t store_new_id(struct store *store);
+int store_put_node(struct store *store, const struct store_node *node);
+int store_delete_node(struct store *store, const struct store_node *node); /* its rows, not its content */
+
+/* Entries. store_lookup() returns an enum store_entry. */
+int store_lookup(struct store *store, int64_t parent, const char *name, struct store_node *node);
+int store_put_entry(struct store *store, int64_t parent, const char *name, int64_t id); /* 0: a whiteout */
+int store_delete_entry(struct store *store, int64_t parent, const char *name);
+
+/* Visits the entries past `position` that name nodes, in order, until `visit` returns other than 0. */
+int store_list(struct store *store, int64_t parent, int64_t position,
+	       int (*visit)(const struct store_listed *entry, void *data), void *data);
+
+/* These two read a whole table. The first appends a path of the node and returns its tree's root. */
+int64_t store_locate(struct store *store, int64_t id, struct buffer *path);
+int64_t store_find_origin(struct store *store, const char *origin);
+
+/* Records that the layer now hides a host file. `text` is its content, or NULL if that is not kept. */
+int store_cover(struct store *store, const char *path, const struct store_version *version,
+		const struct buffer *text);
+int store_covers(struct store *store, const char *path); /* 1 or 0 */
+
+/* Extended attributes. A listing is each name with its final 0; a missing name is -ENODATA. */
+int store_get_xattr(struct store *store, int64_t id, const char *name, struct buffer *value);
+int store_list_xattrs(struct store *store, int64_t id, struct buffer *names);
+int store_put_xattr(struct store *store, int64_t id, const char *name, const void *value, size_t size);
+int store_delete_xattr(struct store *store, int64_t id, const char *name);
+
+/* Where a content file lies, as arguments for the *at calls. */
+struct store_file {
+	int dir;
+	char name[24];
+};
+
+int store_file(struct store *store, int64_t content, struct store_file *file);
+
+/* The content id in a host path that names one of this store's files, or 0. */
+int64_t store_file_id(const struct store *store, const char *path);
+
+/* Call these with the writer lock. The first clears the name, and again if the transaction is undone. */
+int store_claim_file(struct store *store, int64_t content, struct store_file *file);
+int store_remove_file_on_commit(struct store *store, int64_t content);
+
+void store_remove_file(struct store *store, int64_t content);

@@ -1,0 +1,30 @@
+/* What stat says of a file, whichever side it lives on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <time.h>
+
+struct attributes {
+	mode_t mode; /* 0: there is no such file */
+	uid_t uid;
+	gid_t gid;
+	uint32_t block_size;
+	dev_t dev, rdev;
+	uint64_t ino, links, size, blocks;
+	struct timespec atime, mtime, ctime, btime;
+};
+
+/* Asks the host, with statx's arguments. On failure the mode is 0. */
+int attributes_read(int dirfd, const char *path, int flags, struct attributes *attributes);
+
+static inline bool attributes_same_file(const struct attributes *a, const struct attributes *b)
+{
+	return a->ino == b->ino && a->dev == b->dev && (a->mode & S_IFMT) == (b->mode & S_IFMT);
+}
+
+/* The store's form of a time. Years outside 1678 to 2262 become the nearest that fits. */
+int64_t time_to_ns(struct timespec time);
+struct timespec time_from_ns(int64_t ns);
+int64_t time_now(clockid_t clock);

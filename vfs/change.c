@@ -1,0 +1,213 @@
+/* chmod, chown and utimensat. */
+#include "vfs/change.h"
+
+#include "base/cleanup.h"
+#include "vfs/content.h"
+#include "vfs/copy_up.h"
+#include "vfs/create.h"
+#include "vfs/host.h"
+#include "vfs/layer.h"
+#include "vfs/metadata.h"
+#include "vfs/operations.h"
+#include "vfs/permission.h"
+#include "vfs/secrecy.h"
+
+#define UNCHANGED ((uid_t)-1)
+
+int change_check(struct node *node)
+{
+	int err;
+
+	if (!mount_is_writable(node->mount))
+		return node->mount->rule->kind == MOUNT_READ_ONLY ? -EROFS : -EPERM;
+	err = secrecy_check(node);
+	return err ? err : secrecy_check_write(node, node_is_directory(node));
+}
+
+int change_begin(struct lookup *lookup, enum store_flag flags)
+{
+	int err = copy_up(lookup, CONTENT_ALL);
+
+	if (err || !node_is_directory(lookup->node))
+		return err;
+	return layer_take_over(lookup->node, flags | STORE_OWN_TIMES);
+}
+
+int change_end(struct node *node)
+{
+	inode_touch(node->inode, false);
+	return inode_save(node->inode);
+}
+
+/* A descriptor that the user handed over is for its data. Its file keeps the mode and owner that it has. */
+static int open_real(struct lookup *lookup)
+{
+	if (!lookup->node && !descriptor_is_guests_own(&lookup->via))
+		return -EPERM;
+	return lookup_open_file(lookup, O_PATH | O_NOFOLLOW);
+}
+
+static int find_changeable(const struct vfs_path *at, struct lookup *lookup, struct ownership *now)
+{
+	int err = resolve(at, RESOLVE_FILE, lookup);
+	const struct attributes *real = &lookup->via.real;
+
+	if (err)
+		return err;
+	if (!lookup->node || (lookup_data(lookup) && !lookup->node->inode))
+		*now = (struct ownership){real->mode, real->uid, real->gid};
+	else
+		*now = metadata_ownership(lookup->node);
+	return lookup->node ? change_check(lookup->node) : 0;
+}
+
+static int change_mode(const struct vfs_path *at, mode_t mode)
+{
+	const struct vfs_caller *caller = at->caller;
+	AUTO_CLOSE int real = -1;
+	struct ownership now;
+	struct lookup lookup;
+	int err = find_changeable(at, &lookup, &now);
+
+	if (err)
+		return err;
+	if (S_ISLNK(now.mode))
+		return -EOPNOTSUPP;
+	if (!permission_is_root(caller) && now.uid != caller->credentials->uid)
+		return -EPERM;
+	if (!permission_is_root(caller) && !permission_in_group(caller, now.gid))
+		mode &= ~S_ISGID;
+	mode |= now.mode & S_IFMT;
+	/* Or `chmod -R` would copy a whole tree for nothing. */
+	if (mode == now.mode && !(lookup.node && (lookup.node->inode || change_is_real(&lookup))))
+		return 0;
+	if (change_is_real(&lookup)) {
+		real = open_real(&lookup);
+		return real < 0 ? real : or_errno(chmod(host_link(real).path, create_host_mode(mode)));
+	}
+	err = change_begin(&lookup, STORE_OWN_MODE);
+	if (err)
+		return err;
+	lookup.node->inode->row.mode = mode;
+	return change_end(lookup.node);
+}
+
+int vfs_chmod(const struct vfs_path *at, mode_t mode)
+{
+	return VFS_OPERATION(change_mode(at, mode & ALLPERMS));
+}
+
+static bool may_change_owner(const struct vfs_caller *caller, const struct ownership *now, uid_t uid,
+			     gid_t gid)
+{
+	if (permission_is_root(caller) || (uid == UNCHANGED && gid == UNCHANGED))
+		return true;
+	return now->uid == caller->credentials->uid && (uid == UNCHANGED || uid == now->uid) &&
+	       (gid == UNCHANGED || gid == now->gid || permission_in_group(caller, gid));
+}
+
+static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
+{
+	AUTO_CLOSE int real = -1;
+	struct ownership now, wanted;
+	struct store_node *row;
+	struct lookup lookup;
+	int err = find_changeable(at, &lookup, &now);
+
+	if (err || !may_change_owner(at->caller, &now, uid, gid))
+		return err ? err : -EPERM;
+	wanted = (struct ownership){now.mode, uid == UNCHANGED ? now.uid : uid,
+				    gid == UNCHANGED ? now.gid : gid};
+	if (!S_ISDIR(now.mode))
+		wanted.mode &= ~(S_ISUID | (now.mode & S_IXGRP ? S_ISGID : 0));
+	if (wanted.mode == now.mode && wanted.uid == now.uid && wanted.gid == now.gid &&
+	    !(lookup.node && lookup.node->inode))
+		return 0;
+	if (change_is_real(&lookup)) {
+		real = open_real(&lookup);
+		return real < 0 ? real : or_errno(fchownat(real, "", uid, gid, AT_EMPTY_PATH));
+	}
+	err = change_begin(&lookup, STORE_OWN_MODE);
+	if (err)
+		return err;
+	row = &lookup.node->inode->row;
+	row->mode = wanted.mode;
+	row->uid = wanted.uid;
+	row->gid = wanted.gid;
+	return change_end(lookup.node);
+}
+
+int vfs_chown(const struct vfs_path *at, uid_t uid, gid_t gid)
+{
+	return VFS_OPERATION(change_owner(at, uid, gid));
+}
+
+static int may_change_times(const struct lookup *lookup, const struct timespec times[2])
+{
+	if (permission_owns(lookup->caller, lookup->node))
+		return 0;
+	if (times[0].tv_nsec != UTIME_NOW || times[1].tv_nsec != UTIME_NOW)
+		return -EPERM;
+	return permission_check(lookup->caller, lookup->node, W_OK);
+}
+
+static int set_real_times(int fd, const struct timespec times[2])
+{
+	AUTO_CLOSE int file = fd;
+
+	return file < 0 ? file : or_errno(utimensat(file, "", times, AT_EMPTY_PATH));
+}
+
+static void set_row_time(int64_t *time, struct timespec wanted)
+{
+	if (wanted.tv_nsec != UTIME_OMIT)
+		*time = wanted.tv_nsec == UTIME_NOW ? time_now(CLOCK_REALTIME_COARSE) : time_to_ns(wanted);
+}
+
+static int set_layer_times(struct lookup *lookup, const struct timespec times[2])
+{
+	int err = change_begin(lookup, STORE_OWN_TIMES);
+	struct inode *inode = lookup->node->inode;
+
+	if (!err && inode->row.content) {
+		err = content_unshare(inode, CONTENT_ALL);
+		if (!err)
+			err = set_real_times(lookup_open_file(lookup, O_PATH), times);
+	}
+	if (err)
+		return err;
+	set_row_time(&inode->row.atime, times[0]);
+	set_row_time(&inode->row.mtime, times[1]);
+	return change_end(lookup->node);
+}
+
+static int change_times(const struct vfs_path *at, const struct timespec times[2])
+{
+	struct lookup lookup;
+	int err = resolve(at, RESOLVE_FILE, &lookup);
+	struct node *node = lookup.node;
+
+	if (err)
+		return err;
+	/* `touch /dev/null` succeeds everywhere, and the host's devices are none of a guest's business. */
+	if (S_ISCHR(node ? node->lower.mode : lookup.via.real.mode) && (!node || node->mount->filter))
+		return 0;
+	if (!node)
+		return set_real_times(lookup.via.inherited & W_OK ? descriptor_pin(&lookup.via)
+								  : open_real(&lookup),
+				      times);
+	err = change_check(node);
+	if (!err)
+		err = may_change_times(&lookup, times);
+	if (err)
+		return err;
+	return change_is_real(&lookup) ? set_real_times(open_real(&lookup), times)
+				       : set_layer_times(&lookup, times);
+}
+
+int vfs_utimens(const struct vfs_path *at, const struct timespec times[2])
+{
+	static const struct timespec now[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
+
+	return VFS_OPERATION(change_times(at, times ? times : now));
+}

@@ -1,0 +1,17 @@
+/* What the calls that change a file's attributes share. */
+#pragma once
+
+#include "vfs/resolve.h"
+
+/* Whether the mount and the policy let the node change. Permissions are the caller's to check. */
+int change_check(struct node *node);
+
+/* Copies the node up and makes its row own `flags`. The caller changes the row, then calls change_end(). */
+int change_begin(struct lookup *lookup, enum store_flag flags);
+int change_end(struct node *node);
+
+/* Whether a change goes to a real file, which lookup_open_file() opens, and not to the layer. */
+static inline bool change_is_real(const struct lookup *lookup)
+{
+	return !lookup->node || mount_writes_host(lookup->node->mount);
+}

@@ -1,0 +1,174 @@
+#include "vfs/content.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+
+#include "base/cleanup.h"
+
+/* A copy of this size takes about a millisecond, for which other guests wait. */
+enum {
+	INLINE_COPY_MAX = 1 << 20
+};
+
+static _Thread_local struct {
+	struct store_file file;
+	struct attributes version;
+	int64_t size;
+	int source; /* while the copy runs unlocked */
+	int result;
+	bool exists, has_restarted;
+} staged;
+
+int content_create(struct inode *inode, int flags)
+{
+	struct store_file file;
+	int err = store_claim_file(vfs.store, inode->row.id, &file);
+
+	if (err)
+		return err;
+	inode->row.content = inode->row.id;
+	if (!S_ISFIFO(inode->row.mode))
+		return or_errno(openat(file.dir, file.name, flags | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+	return mkfifoat(file.dir, file.name, 0600) < 0 ? last_error() : content_open(inode, O_PATH);
+}
+
+int content_open(const struct inode *inode, int flags)
+{
+	struct store_file file;
+	int err = store_file(vfs.store, inode->row.content, &file);
+	int fd = err ? err : or_errno(openat(file.dir, file.name, flags | O_CLOEXEC));
+
+	/* Another run has just deleted it. */
+	return fd == -ENOENT && !vfs.careful ? -VFS_RESTART : fd;
+}
+
+static int copy_range(int from, int to, off_t start, off_t end)
+{
+	if (lseek(to, start, SEEK_SET) < 0)
+		return last_error();
+	while (start < end) {
+		/* The first shares blocks where the file system can, but does not cross between two. */
+		ssize_t copied = copy_file_range(from, &start, to, NULL, end - start, 0);
+
+		if (copied < 0)
+			copied = sendfile(to, from, &start, end - start);
+		if (copied <= 0)
+			return copied ? last_error() : 0;
+	}
+	return 0;
+}
+
+static int copy_data(int from, int to, off_t size)
+{
+	for (off_t at = 0; at < size;) {
+		off_t data = lseek(from, at, SEEK_DATA);
+		off_t hole = data < 0 ? data : lseek(from, data, SEEK_HOLE);
+		int err;
+
+		if (hole < 0 && errno == ENXIO)
+			break;
+		err = hole < 0 ? last_error() : copy_range(from, to, data, MIN(hole, size));
+		if (err)
+			return err;
+		at = hole;
+	}
+	return or_errno(ftruncate(to, size));
+}
+
+static int copy(int source)
+{
+	const struct timespec times[2] = {staged.version.atime, staged.version.mtime};
+	AUTO_CLOSE int fd = or_errno(
+		openat(staged.file.dir, staged.file.name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+	int err = fd < 0 ? fd : copy_data(source, fd, staged.size);
+
+	return err ? err : or_errno(futimens(fd, times));
+}
+
+static void copy_unlocked(void)
+{
+	staged.result = copy(staged.source);
+	close(staged.source);
+}
+
+static void discard(void)
+{
+	if (staged.exists)
+		unlinkat(staged.file.dir, staged.file.name, 0);
+	staged.exists = staged.has_restarted = false;
+}
+
+int content_stage(int source, int64_t keep)
+{
+	struct attributes version;
+	int err = attributes_read(source, "", AT_EMPTY_PATH, &version);
+	int64_t size = MIN((int64_t)version.size, keep);
+
+	if (!err && staged.exists && attributes_same_file(&version, &staged.version) && size == staged.size &&
+	    time_to_ns(version.ctime) == time_to_ns(staged.version.ctime))
+		return staged.result;
+	if (!err)
+		err = store_file(vfs.store, 0, &staged.file);
+	if (err)
+		return err;
+	snprintf(staged.file.name, sizeof(staged.file.name), "copy.%d", gettid());
+	staged.version = version;
+	staged.size = size;
+	staged.exists = true;
+	operation_at_end(discard);
+	/* Only once, or a file that keeps changing would never be copied. */
+	if (size > INLINE_COPY_MAX && !staged.has_restarted) {
+		staged.has_restarted = true;
+		staged.source = fcntl(source, F_DUPFD_CLOEXEC, 0);
+		if (staged.source >= 0)
+			return operation_restart_after(copy_unlocked);
+	}
+	staged.result = copy(source);
+	return staged.result;
+}
+
+static int rename_staged(const struct store_file *file)
+{
+	if (renameat(staged.file.dir, staged.file.name, file->dir, file->name) < 0)
+		return last_error();
+	staged.exists = false;
+	return 0;
+}
+
+int content_place(struct inode *inode)
+{
+	struct store_file file;
+	int err = store_claim_file(vfs.store, inode->row.id, &file);
+
+	inode->row.content = inode->row.id;
+	return err ? err : rename_staged(&file);
+}
+
+static bool is_shared(const struct store_file *file)
+{
+	struct stat status;
+
+	return fstatat(file->dir, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_nlink > 1;
+}
+
+int content_unshare(struct inode *inode, int64_t keep)
+{
+	AUTO_CLOSE int source = -1;
+	struct store_file file;
+	int err;
+
+	if (!S_ISREG(inode->row.mode) || vfs.sandbox->throw_away)
+		return 0;
+	err = store_file(vfs.store, inode->row.content, &file);
+	if (err || !is_shared(&file))
+		return err;
+	/* Under the writer lock, since another run may be about to do the same. */
+	err = operation_will_write();
+	if (err || !is_shared(&file))
+		return err;
+	source = content_open(inode, O_RDONLY);
+	err = source < 0 ? source : content_stage(source, keep);
+	return err ? err : rename_staged(&file);
+}

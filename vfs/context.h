@@ -1,0 +1,7 @@
+/* A task's working directory and umask, for the operations. */
+#pragma once
+
+#include "vfs/node.h"
+
+int context_directory(struct vfs_context *context, struct node **directory);
+mode_t context_umask(const struct vfs_context *context);

@@ -1,0 +1,83 @@
+#include "vfs/copy_up.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "vfs/content.h"
+#include "vfs/layer.h"
+#include "vfs/permission.h"
+#include "vfs/secrecy.h"
+#include "vfs/xattr.h"
+
+/* A file that we may not read can still be copied if none of its data is needed. */
+static int open_source(struct lookup *lookup, int64_t keep)
+{
+	int fd = lookup_open_file(lookup, O_RDONLY);
+
+	return fd == -EACCES && (!keep || !lookup->node->lower.size) ? lookup_open_file(lookup, O_PATH) : fd;
+}
+
+static int make_inode(struct node *node, struct inode **inode)
+{
+	struct store_node row;
+	int err = layer_row_from_lower(node, &row);
+
+	if (secrecy_is_tracked(node))
+		row.flags |= STORE_WAS_TRACKED;
+	if (!(node->lower.mode & S_IROTH) && node_is_on_host(node))
+		row.flags |= STORE_WAS_NOT_PUBLIC;
+	if (!err)
+		err = layer_new_inode(&row, inode);
+	store_node_free(&row);
+	return err;
+}
+
+static int add_content(struct inode *inode, int source)
+{
+	AUTO_CLOSE int fifo = -1;
+	int err;
+
+	if (S_ISFIFO(inode->row.mode)) {
+		fifo = content_create(inode, O_PATH);
+		return fifo < 0 ? fifo : 0;
+	}
+	if (!S_ISREG(inode->row.mode))
+		return 0;
+	err = content_place(inode);
+	return err || inode->unlinked ? err : xattr_import(inode, source);
+}
+
+static int copy_file(struct lookup *lookup, int64_t keep)
+{
+	struct node *node = lookup->node;
+	AUTO_CLOSE int source = -1;
+	struct inode *inode;
+	int err = 0;
+
+	if (S_ISCHR(node->lower.mode) || S_ISBLK(node->lower.mode) || !permission_is_public(node, R_OK))
+		return -EACCES;
+	if (S_ISREG(node->lower.mode)) {
+		source = open_source(lookup, keep);
+		err = source < 0 ? source : content_stage(source, keep);
+	}
+	if (!err)
+		err = make_inode(node, &inode);
+	if (err)
+		return err;
+	/* A file that has lost its name lives on only for its descriptors. */
+	inode->unlinked = inode->held = node->detached;
+	err = node->detached ? 0 : layer_set_entry(node, inode);
+	node_set_inode(node, inode);
+	if (!err)
+		err = add_content(inode, source);
+	return err ? err : inode_save(inode);
+}
+
+int copy_up(struct lookup *lookup, int64_t keep)
+{
+	int err = operation_will_write();
+
+	if (err || lookup->node->inode)
+		return err;
+	return node_is_directory(lookup->node) ? layer_materialize(lookup->node) : copy_file(lookup, keep);
+}

@@ -1,0 +1,70 @@
+#include "vfs/cover.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "policy/files.h"
+#include "vfs/host.h"
+
+enum {
+	TEXT_MAX = 256 << 10
+};
+
+static bool may_need_merging(const char *path, const struct attributes *file)
+{
+	const char *workspace = vfs.policy->workspace;
+	const char *inside = workspace ? path_below(path, workspace) : NULL;
+
+	return inside && *inside && S_ISREG(file->mode) && file->size <= TEXT_MAX &&
+	       !strstr(inside - 1, "/.git/") && !strstr(inside - 1, "/node_modules/") &&
+	       !(policy_classify_file(vfs.policy, path, false) & (FILE_SECRET | FILE_DENIED));
+}
+
+static bool read_text(const struct host_path *path, const struct attributes *file, struct buffer *text)
+{
+	AUTO_CLOSE int fd = host_open_path(path, O_RDONLY | O_NONBLOCK, 0);
+	struct attributes after;
+
+	return fd >= 0 && !buffer_append(text, "", 0) && !buffer_read(text, fd) &&
+	       !attributes_read(fd, "", AT_EMPTY_PATH, &after) && attributes_same_file(&after, file) &&
+	       time_to_ns(after.ctime) == time_to_ns(file->ctime) && text->data &&
+	       strlen(text->data) == text->size;
+}
+
+static int record(const struct host_path *path, const struct attributes *file)
+{
+	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
+	const struct store_version version = {
+		.ino = (int64_t)file->ino,
+		.mode = file->mode,
+		.size = (int64_t)file->size,
+		.mtime = time_to_ns(file->mtime),
+		.ctime = time_to_ns(file->ctime),
+	};
+	bool has_text = !vfs.sandbox->throw_away && may_need_merging(path->text.data, file) &&
+			read_text(path, file, &text);
+
+	return store_cover(vfs.store, path->text.data, &version, has_text ? &text : NULL);
+}
+
+int cover_host_file(struct node *node, bool removing)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+	bool shows_host = node_is_on_host(node) &&
+			  (!node->inode || (node_is_directory(node) && host_name_is_origin(node)));
+	struct attributes hidden;
+	int err;
+
+	if (!shows_host && !removing)
+		return 0;
+	err = host_locate_name(node, &path);
+	if (err)
+		/* A run that can reach the parent's origin may find a file there. */
+		return err == -ENOENT ? node->parent->inode && node->parent->inode->row.origin : err;
+	if (shows_host) {
+		err = record(&path, &node->lower);
+		return err ? err : 1;
+	}
+	return host_stat(&path, &hidden, NULL) < 0 || hidden.mode;
+}

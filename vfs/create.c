@@ -1,0 +1,183 @@
+#include "vfs/create.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "vfs/content.h"
+#include "vfs/context.h"
+#include "vfs/host.h"
+#include "vfs/layer.h"
+#include "vfs/metadata.h"
+#include "vfs/permission.h"
+#include "vfs/secrecy.h"
+
+int create_check(const struct lookup *lookup, bool is_directory)
+{
+	int err;
+
+	if (lookup->last != LAST_NAME || node_exists(lookup->node))
+		return -EEXIST;
+	if (lookup->slash && !is_directory)
+		return -ENOENT;
+	err = permission_to_add(lookup->caller, lookup->node);
+	return err ? err : secrecy_check_write(lookup->node, is_directory);
+}
+
+mode_t create_host_mode(mode_t mode)
+{
+	return mode & ALLPERMS & ~(S_ISDIR(mode) ? 0 : S_ISUID | S_ISGID);
+}
+
+static mode_t masked(const struct vfs_caller *caller, mode_t mode)
+{
+	return S_ISLNK(mode) ? mode : mode & ~context_umask(caller->context);
+}
+
+static int make_on_host(int parent, const char *name, mode_t mode, const struct creation *creation)
+{
+	mode_t permissions = create_host_mode(mode);
+
+	if (S_ISREG(mode))
+		return host_open_at(parent, name, creation->flags | O_CREAT | O_EXCL, permissions);
+	if (S_ISDIR(mode))
+		return or_errno(mkdirat(parent, name, permissions));
+	if (S_ISLNK(mode))
+		return or_errno(symlinkat(creation->target, parent, name));
+	return or_errno(mknodat(parent, name, (mode & S_IFMT) | permissions, 0));
+}
+
+static int register_host_file(struct node *node, int fd)
+{
+	int err = attributes_read(fd, "", AT_EMPTY_PATH, &node->lower);
+
+	node->created = true;
+	if (!err)
+		return descriptor_register(fd, &node->lower, DESCRIPTOR_HOST, node);
+	close(fd);
+	return err;
+}
+
+static int create_on_host(const struct lookup *lookup, const struct creation *creation)
+{
+	struct node *node = lookup->node;
+	AUTO_CLOSE int parent = host_open_parent(node);
+	int result = parent < 0 ? parent
+				: make_on_host(parent, node->name, masked(lookup->caller, creation->mode),
+					       creation);
+
+	if (result < 0)
+		return result == -EEXIST && !vfs.careful ? -VFS_RESTART : result;
+	if (S_ISREG(creation->mode))
+		return register_host_file(node, result);
+	node->checked = 0;
+	node_check_host(node);
+	node->created = true;
+	return 0;
+}
+
+static int make_inode(const struct vfs_caller *caller, const struct node *parent,
+		      const struct creation *creation, struct inode **inode)
+{
+	struct ownership above = metadata_ownership(parent);
+	int64_t now = time_now(CLOCK_REALTIME_COARSE);
+	mode_t mode = masked(caller, creation->mode);
+	struct store_node row = {
+		.flags = STORE_OWN_ALL,
+		.uid = caller->credentials->uid,
+		.gid = above.mode & S_ISGID ? above.gid : caller->credentials->gid,
+		.links = S_ISDIR(mode) ? 2 : 1,
+		.atime = now,
+		.mtime = now,
+		.ctime = now,
+		.btime = now,
+		.target = creation->target ? strdup(creation->target) : NULL,
+	};
+
+	if (creation->target && !row.target)
+		return -ENOMEM;
+	if (S_ISDIR(mode))
+		mode |= above.mode & S_ISGID;
+	else if (mode & S_IXGRP && !permission_is_root(caller) && !permission_in_group(caller, row.gid))
+		mode &= ~S_ISGID;
+	row.mode = mode;
+	return layer_new_inode(&row, inode);
+}
+
+static int create_in_layer(const struct lookup *lookup, const struct creation *creation)
+{
+	struct node *node = lookup->node;
+	mode_t type = creation->mode & S_IFMT;
+	AUTO_CLOSE int fd = -1;
+	struct inode *inode;
+	int err = operation_will_write();
+
+	if (!err)
+		err = layer_touch_directory(node->parent, type == S_IFDIR);
+	if (!err)
+		err = make_inode(lookup->caller, node->parent, creation, &inode);
+	if (err)
+		return err;
+	err = layer_set_entry(node, inode);
+	node_set_inode(node, inode);
+	if (!err && (type == S_IFREG || type == S_IFIFO)) {
+		fd = content_create(inode, creation->flags);
+		err = fd < 0 ? fd : 0;
+	}
+	if (!err)
+		err = inode_save(inode);
+	if (err || type != S_IFREG)
+		return err;
+	return descriptor_register(take_fd(&fd), NULL, DESCRIPTOR_CONTENT, node);
+}
+
+int create_file(const struct lookup *lookup, const struct creation *creation)
+{
+	if (mount_writes_host(lookup->node->mount))
+		return create_on_host(lookup, creation);
+	return create_in_layer(lookup, creation);
+}
+
+static int create_nameless_in_layer(const struct lookup *lookup, struct node *node,
+				    const struct creation *creation)
+{
+	struct store_file files;
+	struct inode *inode;
+	int err = operation_will_write();
+
+	if (!err)
+		err = store_file(vfs.store, 0, &files);
+	if (!err)
+		err = make_inode(lookup->caller, lookup->node, creation, &inode);
+	if (err)
+		return err;
+	node_set_inode(node, inode);
+	inode->row.content = inode->row.id;
+	inode->row.links = 0;
+	inode->unlinked = true;
+	inode->linkable = !(creation->flags & O_EXCL);
+	return descriptor_register(or_errno(openat(files.dir, ".", creation->flags | O_CLOEXEC, 0600)), NULL,
+				   DESCRIPTOR_CONTENT, node);
+}
+
+int create_nameless(const struct lookup *lookup, const struct creation *creation)
+{
+	struct node *directory = lookup->node, *node;
+	AUTO_CLOSE int host = -1;
+	int result = directory->mount->filter
+			     ? -EOPNOTSUPP
+			     : permission_check_with_mount(lookup->caller, directory, W_OK | X_OK);
+
+	if (result)
+		return result;
+	node = node_new_detached(directory, "#0");
+	if (!node)
+		return -ENOMEM;
+	node->gone = true;
+	if (!mount_writes_host(directory->mount))
+		return create_nameless_in_layer(lookup, node, creation);
+	host = host_open(directory, O_PATH | O_DIRECTORY);
+	result = host < 0 ? host
+			  : host_open_at(host, ".", creation->flags,
+					 create_host_mode(masked(lookup->caller, creation->mode)));
+	return result < 0 ? result : register_host_file(node, result);
+}

@@ -1,0 +1,325 @@
+#include "vfs/descriptor.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/cleanup.h"
+#include "vfs/collect.h"
+#include "vfs/inherited.h"
+#include "vfs/relocate.h"
+
+/* A descriptor on its way to a guest, or through a socket, is in no table at one look. */
+enum {
+	LOOKS_UNSEEN_MAX = 2
+};
+
+struct file_key {
+	uint64_t dev, ino;
+};
+
+struct record {
+	struct file_key key;
+	int64_t birth; /* tells the file from an earlier one with its number */
+	struct node *node;
+	enum descriptor_kind kind;
+	int looks_unseen;
+	UT_hash_handle hh;
+};
+
+static struct record *records;
+
+static struct record *find_by_number(dev_t dev, uint64_t ino)
+{
+	struct file_key key;
+	struct record *record;
+
+	memset(&key, 0, sizeof(key));
+	key.dev = dev;
+	key.ino = ino;
+	HASH_FIND(hh, records, &key, sizeof(key), record);
+	return record;
+}
+
+static struct record *find_record(const struct attributes *real)
+{
+	struct record *record = find_by_number(real->dev, real->ino);
+
+	return record && record->birth == time_to_ns(real->btime) ? record : NULL;
+}
+
+static struct record *remember(const struct attributes *real, enum descriptor_kind kind, struct node *node)
+{
+	struct record *record = find_by_number(real->dev, real->ino);
+
+	if (!record) {
+		record = calloc(1, sizeof(*record));
+		if (!record)
+			return NULL;
+		record->key = (struct file_key){real->dev, real->ino};
+		HASH_ADD(hh, records, key, sizeof(record->key), record);
+		if (!record->hh.tbl) {
+			free(record);
+			return NULL;
+		}
+		collect_count(COLLECT_MEMORY);
+	}
+	node_put(record->node);
+	record->node = node_get(node);
+	record->birth = time_to_ns(real->btime);
+	record->kind = kind;
+	record->looks_unseen = 0;
+	node->opened = true;
+	return record;
+}
+
+int descriptor_register(int fd, const struct attributes *real, enum descriptor_kind kind, struct node *node)
+{
+	struct attributes found;
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = real ? 0 : attributes_read(fd, "", AT_EMPTY_PATH, &found);
+	if (!err && remember(real ? real : &found, kind, node))
+		return fd;
+	close(fd);
+	return err ? err : -ENOMEM;
+}
+
+bool descriptor_is_taken(const struct attributes *real, const struct node *node)
+{
+	const struct record *record = find_record(real);
+
+	return record && record->node != node && !record->node->detached &&
+	       record->node->mount != node->mount;
+}
+
+struct node *descriptor_node_of(dev_t dev, uint64_t ino)
+{
+	const struct record *record = find_by_number(dev, ino);
+
+	return record ? record->node : NULL;
+}
+
+static int host_text(const struct descriptor *descriptor, struct buffer *text)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(vfs.proc, descriptor->link, target, sizeof(target));
+
+	return length < 0 ? last_error() : buffer_append(text, target, length);
+}
+
+int descriptor_text(const struct descriptor *descriptor, struct buffer *text)
+{
+	return descriptor->node ? node_path(descriptor->node, true, text) : host_text(descriptor, text);
+}
+
+/* A descriptor that came from another run, or that travelled for long, is known only by its host path. */
+static struct record *rediscover(const struct descriptor *descriptor)
+{
+	AUTO_BUFFER struct buffer path = {0};
+	const struct attributes *real = &descriptor->real;
+	struct node *node;
+	int64_t id;
+
+	if (descriptor->inherited || !real->links || !(S_ISREG(real->mode) || S_ISDIR(real->mode)) ||
+	    host_text(descriptor, &path) || path.data[0] != '/')
+		return NULL;
+	id = store_file_id(vfs.store, path.data);
+	if (id)
+		return relocate_id(id, &node)
+			       ? NULL
+			       : remember(real,
+					  S_ISDIR(real->mode) ? DESCRIPTOR_STAND_IN : DESCRIPTOR_CONTENT,
+					  node);
+	if (relocate_host_path(path.data, &node) || !attributes_same_file(real, &node->lower))
+		return NULL;
+	return remember(real, DESCRIPTOR_HOST, node);
+}
+
+static int describe_link(struct descriptor *descriptor)
+{
+	int err = attributes_read(vfs.proc, descriptor->link, 0, &descriptor->real);
+
+	descriptor->kind = DESCRIPTOR_FOREIGN;
+	descriptor->node = NULL;
+	descriptor->inherited = inherited_access(&descriptor->real);
+	return err == -ENOENT ? -EBADF : err;
+}
+
+static int describe_kept(const struct node *node, struct descriptor *descriptor)
+{
+	snprintf(descriptor->link, sizeof(descriptor->link), "thread-self/fd/%d", node->kept);
+	return describe_link(descriptor);
+}
+
+int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
+{
+	struct record *record;
+	int err;
+
+	if (fd < 0)
+		return -EBADF;
+	snprintf(descriptor->link, sizeof(descriptor->link), "%d/fd/%d", tid, fd);
+	err = describe_link(descriptor);
+	if (err)
+		return err;
+	record = find_record(&descriptor->real);
+	if (!record)
+		record = rediscover(descriptor);
+	if (!record)
+		return 0;
+	record->looks_unseen = 0;
+	if (record->node->kept >= 0)
+		return describe_kept(record->node, descriptor);
+	err = relocate_reference(&record->node);
+	descriptor->kind = record->kind;
+	descriptor->node = record->node;
+	return err;
+}
+
+int descriptor_from_node(struct node *node, struct descriptor *descriptor)
+{
+	*descriptor = (struct descriptor){.kind = DESCRIPTOR_PATH};
+	return node->kept >= 0 ? describe_kept(node, descriptor) : relocate(node, &descriptor->node);
+}
+
+int descriptor_pin(const struct descriptor *descriptor)
+{
+	AUTO_CLOSE int fd = or_errno(openat(vfs.proc, descriptor->link, O_PATH | O_CLOEXEC));
+	struct attributes found;
+	int err = fd < 0 ? fd : attributes_read(fd, "", AT_EMPTY_PATH, &found);
+
+	if (err)
+		return err == -ENOENT ? -EBADF : err;
+	if (!attributes_same_file(&found, &descriptor->real) || found.rdev != descriptor->real.rdev ||
+	    time_to_ns(found.btime) != time_to_ns(descriptor->real.btime))
+		return -VFS_RESTART;
+	return take_fd(&fd);
+}
+
+/* The device that the kernel keeps for files like `sample`, which this closes; 0 if that failed. */
+static dev_t device_of(int sample)
+{
+	AUTO_CLOSE int fd = sample;
+	struct stat status;
+
+	return fstat(fd, &status) == 0 ? status.st_dev : 0;
+}
+
+bool descriptor_is_pipe(const struct descriptor *descriptor)
+{
+	static dev_t pipes;
+	int ends[2];
+
+	if (!pipes && pipe2(ends, O_CLOEXEC) == 0) {
+		close(ends[1]);
+		pipes = device_of(ends[0]);
+	}
+	return pipes && descriptor->real.dev == pipes;
+}
+
+bool descriptor_is_guests_own(const struct descriptor *descriptor)
+{
+	static dev_t memfds;
+
+	if (descriptor->kind != DESCRIPTOR_FOREIGN || descriptor->inherited)
+		return false;
+	if (!memfds)
+		memfds = device_of(memfd_create("sample", MFD_CLOEXEC));
+	return S_ISSOCK(descriptor->real.mode) || descriptor_is_pipe(descriptor) ||
+	       (memfds && descriptor->real.dev == memfds);
+}
+
+int descriptor_keep(const struct descriptor *descriptor, struct node **node)
+{
+	AUTO_CLOSE int pin = descriptor_pin(descriptor);
+
+	if (pin < 0)
+		return pin;
+	*node = node_new_detached(vfs.root, "");
+	if (!*node)
+		return -ENOMEM;
+	(*node)->kept = take_fd(&pin);
+	(*node)->lower = descriptor->real;
+	(*node)->gone = true;
+	collect_count(COLLECT_FILE);
+	return 0;
+}
+
+/* Returns how many descriptors the thread has, or a negative value if it could not tell. */
+static long mark_open_files(pid_t tid)
+{
+	const struct dirent *entry;
+	char path[32];
+	long count = 0;
+	DIR *listing;
+	int fd;
+
+	snprintf(path, sizeof(path), "%d/fd", tid);
+	fd = openat(vfs.proc, path, O_RDONLY | O_CLOEXEC);
+	listing = fd < 0 ? NULL : fdopendir(fd);
+	if (!listing) {
+		cleanup_close(&fd);
+		/* A thread that is exiting belongs to root. */
+		return errno == ENOENT || errno == ESRCH || errno == EACCES ? 0 : -1;
+	}
+	for (; (entry = readdir(listing)); count++) {
+		struct stat file;
+		struct record *record = fstatat(fd, entry->d_name, &file, 0)
+						? NULL
+						: find_by_number(file.st_dev, file.st_ino);
+
+		if (record)
+			record->looks_unseen = -1;
+	}
+	closedir(listing);
+	return count;
+}
+
+static void forget(struct record *record)
+{
+	node_put(record->node);
+	free(record);
+}
+
+size_t descriptors_age(void)
+{
+	AUTO_BUFFER struct buffer tids = {0};
+	struct record *record, *next;
+	size_t open = 0;
+
+	vfs.hooks->list_descriptor_tables(&tids);
+	if (tids.error)
+		return 0;
+	for (size_t i = 0; i < tids.size / sizeof(pid_t); i++) {
+		long count = mark_open_files(((const pid_t *)tids.data)[i]);
+
+		if (count < 0)
+			return open;
+		open += count;
+	}
+	HASH_ITER(hh, records, record, next) {
+		if (++record->looks_unseen >= LOOKS_UNSEEN_MAX) {
+			HASH_DELETE(hh, records, record);
+			forget(record);
+		}
+	}
+	return open;
+}
+
+void descriptors_forget(void)
+{
+	struct record *record = records;
+
+	HASH_CLEAR(hh, records);
+	while (record) {
+		struct record *next = record->hh.next;
+
+		forget(record);
+		record = next;
+	}
+}

@@ -1,0 +1,23 @@
+/* Reading a host directory across several operations. */
+#pragma once
+
+#include <dirent.h>
+
+#include "vfs/node.h"
+
+struct host_reader;
+
+/* `position` is 0 or one of the host's own. */
+int host_reader_open(struct node *directory, int64_t position, struct host_reader **reader);
+
+/* Stores the next entry, or NULL at the end. It stays the next until host_reader_advance(). */
+int host_reader_peek(struct host_reader *reader, const struct dirent64 **entry);
+void host_reader_advance(struct host_reader *reader);
+
+bool host_reader_has(const struct host_reader *reader, const char *name);
+
+/* Keeps the reader for whoever goes on from its position, or closes it. NULL is fine. */
+void host_reader_park(struct host_reader *reader);
+void host_reader_close(struct host_reader *reader);
+
+void host_readers_forget(void);

@@ -1,0 +1,34 @@
+/* A node of the layer, in memory. Hard links share one. */
+#pragma once
+
+#include <uthash.h>
+
+#include "vfs/instance.h"
+
+struct inode {
+	struct store_node row;
+	UT_hash_handle hh;
+	unsigned references;
+	uint64_t generation;
+	struct mount *source; /* where this run reaches row.origin, or NULL */
+	bool unlinked;        /* it has no row any more, or none yet */
+	bool linkable;        /* made by O_TMPFILE without O_EXCL */
+	bool held;            /* its content file must outlive its last name */
+	bool times_seen;      /* a guest has seen its times since they last changed */
+};
+
+/* The inode for a row that was just read or made, with no new reference. Takes over the row's strings. */
+struct inode *inode_adopt(struct store_node *row);
+void inode_put(struct inode *inode);
+
+/* Reads the row again if it may be stale. */
+int inode_check(struct inode *inode);
+
+/* Writes the row. */
+int inode_save(struct inode *inode);
+
+/* Sets the change time, and for `modified` the modification time. Returns false if they stay the same. */
+bool inode_touch(struct inode *inode, bool modified);
+
+/* The st_ino of a node whose row holds `ino`. */
+uint64_t inode_number(int64_t id, int64_t ino);

@@ -1,0 +1,151 @@
+#include "vfs/instance.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "vfs/collect.h"
+#include "vfs/node.h"
+#include "vfs/operations.h"
+
+/* Only a host that changes the same path again and again can use these up. */
+enum {
+	RESTARTS_MAX = 64
+};
+
+struct vfs vfs;
+
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+
+/* Per thread, since other operations run while this one does slow work. */
+static _Thread_local struct {
+	int restarts;
+	int fd;
+	bool writing;
+	void (*work)(void);
+	void (*finish)(void);
+} current;
+
+static void begin_attempt(void)
+{
+	vfs.operation++;
+	vfs.now = time_now(CLOCK_MONOTONIC_COARSE);
+	vfs.careful = current.restarts > 0;
+	if (store_changed(vfs.store))
+		vfs.generation++;
+	current.fd = -1;
+	current.writing = false;
+}
+
+void operation_begin(void)
+{
+	pthread_mutex_lock(&lock);
+	current.restarts = 0;
+	collect_if_due();
+	begin_attempt();
+}
+
+int operation_will_write(void)
+{
+	int err;
+
+	if (current.writing)
+		return 0;
+	err = store_lock(vfs.store);
+	if (err)
+		return err;
+	/* The lock stays with us, so the next attempt is the last for this reason. */
+	if (store_changed(vfs.store)) {
+		vfs.generation++;
+		return -VFS_RESTART;
+	}
+	current.writing = true;
+	return 0;
+}
+
+int operation_returns_fd(int fd)
+{
+	current.fd = fd;
+	return fd;
+}
+
+int operation_restart_after(void (*work)(void))
+{
+	current.work = work;
+	return -VFS_RESTART;
+}
+
+void operation_at_end(void (*finish)(void))
+{
+	current.finish = finish;
+}
+
+static void work_unlocked(void)
+{
+	store_unlock(vfs.store);
+	pthread_mutex_unlock(&lock);
+	vfs.hooks->set_busy(true);
+	take_pointer(current.work)();
+	vfs.hooks->set_busy(false);
+	pthread_mutex_lock(&lock);
+}
+
+bool operation_retry(int *result)
+{
+	int err = store_finish(vfs.store, *result >= 0);
+
+	if (err) {
+		cleanup_close(&current.fd);
+		*result = err;
+	}
+	/* After a rollback, nodes and inodes are ahead of the store. */
+	if (current.writing && (*result < 0 || mounts_overlap()))
+		vfs.generation++;
+	if (*result == -VFS_RESTART) {
+		if (current.work)
+			work_unlocked();
+		if (++current.restarts <= RESTARTS_MAX) {
+			begin_attempt();
+			return true;
+		}
+		*result = -ESTALE;
+	}
+	if (current.finish)
+		take_pointer(current.finish)();
+	store_unlock(vfs.store);
+	pthread_mutex_unlock(&lock);
+	return false;
+}
+
+int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct vfs_hooks *hooks)
+{
+	int err;
+
+	vfs = (struct vfs){
+		.policy = policy, .sandbox = sandbox, .hooks = hooks, .generation = 1, .class_epoch = 1};
+	vfs.proc = or_errno(open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	if (vfs.proc < 0 || faccessat(vfs.proc, "self/fd", F_OK, 0) < 0) {
+		message("/proc is not mounted; ukrun needs it to follow a command's descriptors");
+		return -ENOENT;
+	}
+	err = store_open(&vfs.store, sandbox);
+	if (!err)
+		err = mounts_build();
+	if (err)
+		return err;
+	vfs.root = node_new_root();
+	if (!vfs.root)
+		message("%s", strerror(ENOMEM));
+	return vfs.root ? 0 : -ENOMEM;
+}
+
+void vfs_stop(void)
+{
+	collect_everything();
+	mounts_free();
+	store_close(vfs.store);
+	cleanup_close(&vfs.proc);
+	vfs = (struct vfs){.proc = -1};
+}

@@ -1,0 +1,16 @@
+/* Descriptors that stand for files which the host does not have. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* A read-only descriptor, at offset 0, whose content can never change. */
+int memory_file_sealed(const struct buffer *content);
+
+/* A descriptor that allows neither reading nor writing, as O_PATH does, which cannot be injected. */
+int memory_file_pathlike(void);
+
+/* An empty directory that stays, so that every opener of `name` meets the same locks. */
+int memory_file_named_directory(const char *name);
+
+/* An empty, deleted directory: reading it gives EISDIR, and it has a position. */
+int memory_file_directory(void);

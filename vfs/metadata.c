@@ -1,0 +1,138 @@
+#include "vfs/metadata.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+enum {
+	BLOCK_SIZE_SHOWN = 4096,
+	SECTOR_SIZE = 512
+};
+
+/* A directory of the layer shows the one below it, except for what it has come to own. */
+static bool takes_from_lower(const struct node *node, enum store_flag unless)
+{
+	return !node->inode ||
+	       (node_is_directory(node) && S_ISDIR(node->lower.mode) && !(node->inode->row.flags & unless));
+}
+
+bool metadata_is_hosts(const struct node *node)
+{
+	return takes_from_lower(node, STORE_OWN_MODE) && node_is_on_host(node);
+}
+
+struct ownership metadata_ownership(const struct node *node)
+{
+	if (takes_from_lower(node, STORE_OWN_MODE))
+		return (struct ownership){node->lower.mode, node->lower.uid, node->lower.gid};
+	return (struct ownership){node->inode->row.mode, node->inode->row.uid, node->inode->row.gid};
+}
+
+dev_t metadata_device(const struct node *node)
+{
+	for (;; node = node->parent) {
+		if (takes_from_lower(node, 0) && node->lower.mode)
+			return node->lower.dev;
+		if (node->inode && node->inode->row.dev)
+			return node->inode->row.dev;
+		if (node_is_mount_root(node) || !node->parent)
+			return node->mount->dev;
+	}
+}
+
+dev_t metadata_device_above(const struct node *node)
+{
+	return node_is_mount_root(node) ? node->mount->dev : metadata_device(node->parent);
+}
+
+uint64_t metadata_number(const struct node *node)
+{
+	return takes_from_lower(node, 0) ? node->lower.ino
+					 : inode_number(node->inode->row.id, node->inode->row.ino);
+}
+
+static void merge_directory(const struct node *node, struct attributes *attributes)
+{
+	const struct store_node *row = &node->inode->row;
+	const struct attributes *lower = &node->lower;
+
+	attributes->size = lower->mode ? lower->size : BLOCK_SIZE_SHOWN;
+	attributes->blocks = lower->mode ? lower->blocks : BLOCK_SIZE_SHOWN / SECTOR_SIZE;
+	if (takes_from_lower(node, STORE_OWN_TIMES)) {
+		attributes->links = lower->links;
+		attributes->atime = lower->atime;
+		attributes->mtime = lower->mtime;
+		attributes->ctime = lower->ctime;
+	} else if (node_is_on_host(node) && time_to_ns(lower->mtime) != row->origin_mtime) {
+		/* The host has changed it too, so our count of subdirectories is no longer sure. */
+		attributes->links = 1;
+		attributes->mtime = time_from_ns(MAX(row->mtime, time_to_ns(lower->mtime)));
+		attributes->ctime = time_from_ns(MAX(row->ctime, time_to_ns(lower->ctime)));
+	}
+}
+
+/* The content file's own ctime also moves when a sandbox is copied, so a write is told by its mtime. */
+static void merge_content(const struct attributes *content, struct attributes *attributes)
+{
+	int64_t written = time_to_ns(content->mtime);
+
+	attributes->size = content->size;
+	attributes->blocks = content->blocks;
+	attributes->block_size = content->block_size;
+	attributes->atime = content->atime;
+	attributes->mtime = content->mtime;
+	if (written > time_to_ns(attributes->ctime) && written <= time_to_ns(content->ctime))
+		attributes->ctime = content->mtime;
+}
+
+static int read_content(const struct inode *inode, struct attributes *content)
+{
+	struct store_file file;
+	int err = store_file(vfs.store, inode->row.content, &file);
+
+	if (!err)
+		err = attributes_read(file.dir, file.name, AT_SYMLINK_NOFOLLOW, content);
+	/* Another run has just deleted it. */
+	return err == -ENOENT && !vfs.careful ? -VFS_RESTART : err;
+}
+
+int metadata_read(struct node *node, const struct attributes *content, struct attributes *attributes)
+{
+	const struct store_node *row = node->inode ? &node->inode->row : NULL;
+	struct ownership ownership = metadata_ownership(node);
+	struct attributes own;
+	int err;
+
+	if (!row) {
+		*attributes = content ? *content : node->lower;
+		if (node->gone && (!content || mount_is_layered(node->mount)))
+			attributes->links =
+				node_is_directory(node) || !attributes->links ? 0 : attributes->links - 1;
+		return 0;
+	}
+	node->inode->times_seen = true;
+	*attributes = (struct attributes){
+		.mode = ownership.mode,
+		.uid = ownership.uid,
+		.gid = ownership.gid,
+		.block_size = BLOCK_SIZE_SHOWN,
+		.dev = metadata_device(node),
+		.ino = metadata_number(node),
+		.links = row->links,
+		.size = row->target ? strlen(row->target) : 0,
+		.atime = time_from_ns(row->atime),
+		.mtime = time_from_ns(row->mtime),
+		.ctime = time_from_ns(row->ctime),
+		.btime = time_from_ns(row->btime),
+	};
+	if (node_is_directory(node)) {
+		merge_directory(node, attributes);
+	} else if (row->content) {
+		err = content ? 0 : read_content(node->inode, &own);
+		if (err)
+			return err;
+		merge_content(content ? content : &own, attributes);
+	}
+	if (node->inode->unlinked)
+		attributes->links = 0;
+	return 0;
+}

@@ -1,0 +1,323 @@
+#include "vfs/mount.h"
+
+#include <fcntl.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
+#include "vfs/host.h"
+#include "vfs/inherited.h"
+#include "vfs/memory_file.h"
+
+/* Above the inode numbers of hosts and of the layer, and exact in a double. */
+#define MADE_UP_INO ((uint64_t)1 << 49)
+
+static const struct {
+	enum mount_kind kind;
+	const char *host;
+	const struct filter *filter;
+} filtered[] = {
+	{MOUNT_PROC, "/proc", &proc_filter},
+	{MOUNT_DEV, "/dev", &dev_filter},
+	{MOUNT_SYS, "/sys", &sys_filter},
+};
+
+static const struct mount_rule device_links[] = {
+	{.kind = MOUNT_SYMLINK, .guest = "/dev/fd", .host = "/proc/self/fd"},
+	{.kind = MOUNT_SYMLINK, .guest = "/dev/stdin", .host = "/proc/self/fd/0"},
+	{.kind = MOUNT_SYMLINK, .guest = "/dev/stdout", .host = "/proc/self/fd/1"},
+	{.kind = MOUNT_SYMLINK, .guest = "/dev/stderr", .host = "/proc/self/fd/2"},
+};
+
+static struct {
+	struct mount *mounts;
+	struct mount_point root;
+	struct buffer points; /* a pointer to each but the root, for freeing */
+	struct attributes sandbox;
+	int count;
+	bool overlap;
+} table;
+
+struct mount *mounts_first(void)
+{
+	return table.mounts;
+}
+
+const struct mount_point *mount_point_root(void)
+{
+	return &table.root;
+}
+
+bool mounts_overlap(void)
+{
+	return table.overlap;
+}
+
+static struct mount_point *find_child(const struct mount_point *parent, const char *name)
+{
+	struct mount_point *child = parent ? parent->children : NULL;
+
+	while (child && strcmp(child->name, name) != 0)
+		child = child->next;
+	return child;
+}
+
+const struct mount_point *mount_point_child(const struct mount_point *parent, const char *name)
+{
+	return find_child(parent, name);
+}
+
+/* The point for the first `length` bytes of `path`, whose parent is given. */
+static struct mount_point *make_child(struct mount_point *parent, const char *path, size_t length)
+{
+	AUTO_FREE char *own = strndup(path, length);
+	const char *name = own ? strrchr(own, '/') + 1 : NULL;
+	struct mount_point *child = name ? find_child(parent, name) : NULL;
+
+	if (child || !name)
+		return child;
+	child = calloc(1, sizeof(*child));
+	if (!child || buffer_append(&table.points, &child, sizeof(void *))) {
+		free(child);
+		return NULL;
+	}
+	child->name = name;
+	child->path = take_pointer(own);
+	LL_APPEND(parent->children, child);
+	return child;
+}
+
+static struct mount_point *make_point(const char *path)
+{
+	struct mount_point *point = &table.root;
+
+	for (const char *end = path; point && end[0] && end[1];) {
+		end = strchrnul(end + 1, '/');
+		point = make_child(point, path, end - path);
+	}
+	return point;
+}
+
+/* A file is reached through its directory, so that it stays live when an editor replaces it. */
+static int open_base(struct mount *mount)
+{
+	AUTO_FREE char *directory = NULL;
+	struct attributes attributes;
+	int err;
+
+	mount->base_length = mount->host[1] ? strlen(mount->host) : 0;
+	mount->base = host_open_at(AT_FDCWD, mount->host, O_PATH | O_DIRECTORY, 0);
+	if (mount->base == -ENOTDIR) {
+		mount->base_length = strrchr(mount->host, '/') - mount->host;
+		directory = strndup(mount->host, mount->base_length + 1);
+		mount->base =
+			directory ? host_open_at(AT_FDCWD, directory, O_PATH | O_DIRECTORY, 0) : -ENOMEM;
+	}
+	if (mount->base < 0)
+		return mount->base;
+	err = attributes_read(mount->base, "", AT_EMPTY_PATH, &attributes);
+	mount->dev = attributes.dev;
+	if (!err && !mount->filter && attributes.dev != table.sandbox.dev && host_is_kernel_tree(mount->base))
+		return -EPERM;
+	return err;
+}
+
+static int attach_host(struct mount *mount)
+{
+	enum mount_kind kind = mount->rule->kind;
+	int err;
+
+	if (kind == MOUNT_READ_ONLY || kind == MOUNT_COPY_ON_WRITE || kind == MOUNT_READ_WRITE)
+		mount->host = mount->rule->host;
+	for (size_t i = 0; i < ARRAY_SIZE(filtered); i++) {
+		if (filtered[i].kind == kind) {
+			mount->host = filtered[i].host;
+			mount->filter = filtered[i].filter;
+		}
+	}
+	err = mount->host ? open_base(mount) : 0;
+	/* Some containers have no /sys, and a toolchain's cache can go at any moment. */
+	if (err == -ENOENT && !mount->rule->named) {
+		mount->host = NULL;
+		return 0;
+	}
+	if (err == -EPERM)
+		message("cannot show %s: it belongs to the host's kernel; the sandbox has its own /proc and "
+			"/sys",
+			mount->host);
+	else if (err)
+		message("cannot show %s: %s", mount->host, strerror(-err));
+	return err;
+}
+
+static int add_mount(const struct mount_rule *rule)
+{
+	struct mount_point *point = make_point(rule->guest);
+	struct mount *mount;
+
+	if (point && point->mount)
+		return 0;
+	mount = point ? malloc(sizeof(*mount)) : NULL;
+	if (!mount) {
+		message("cannot show %s: %s", rule->guest, strerror(ENOMEM));
+		return -ENOMEM;
+	}
+	*mount = (struct mount){.rule = rule, .id = ++table.count, .base = -1, .dev = table.sandbox.dev};
+	LL_APPEND(table.mounts, mount);
+	point->mount = mount;
+	return attach_host(mount);
+}
+
+/* Whether `inner`'s host files also show through `outer`, at another guest path. */
+static bool shows_twice(const struct mount_rule *outer, const struct mount_rule *inner)
+{
+	const char *by_host, *by_guest;
+
+	if (outer == inner || outer->kind != MOUNT_COPY_ON_WRITE || inner->kind != MOUNT_COPY_ON_WRITE)
+		return false;
+	by_host = path_below(inner->host, outer->host);
+	by_guest = by_host ? path_below(inner->guest, outer->guest) : NULL;
+	return by_host && (!by_guest || strcmp(by_host, by_guest) != 0);
+}
+
+int mounts_build(void)
+{
+	const struct policy *policy = vfs.policy;
+	int err = attributes_read(vfs.sandbox->dir, "", AT_EMPTY_PATH, &table.sandbox);
+	const struct mount_point *dev;
+
+	table.root = (struct mount_point){.path = "/", .name = ""};
+	for (size_t i = 0; !err && i < policy->mount_count; i++) {
+		err = add_mount(&policy->mounts[i]);
+		for (size_t j = 0; j < policy->mount_count; j++)
+			table.overlap |= shows_twice(&policy->mounts[i], &policy->mounts[j]);
+	}
+	dev = mount_point_child(&table.root, "dev");
+	if (dev && dev->mount && dev->mount->filter)
+		for (size_t i = 0; !err && i < ARRAY_SIZE(device_links); i++)
+			err = add_mount(&device_links[i]);
+	return err;
+}
+
+void mounts_free(void)
+{
+	struct mount_point **points = (struct mount_point **)table.points.data;
+	struct mount *mount, *next;
+
+	for (size_t i = 0; i < table.points.size / sizeof(void *); i++) {
+		free(points[i]->path);
+		free(points[i]);
+	}
+	buffer_free(&table.points);
+	LL_FOREACH_SAFE(table.mounts, mount, next) {
+		cleanup_close(&mount->base);
+		if (mount->generated > 0)
+			close(mount->generated);
+		free(mount);
+	}
+	memset(&table, 0, sizeof(table));
+}
+
+struct mount *mount_for_host_path(const char *path)
+{
+	struct mount *best = NULL, *mount;
+
+	LL_FOREACH(table.mounts, mount) {
+		if (mount->host && path_below(path, mount->host) &&
+		    (!best || strlen(mount->host) > strlen(best->host)))
+			best = mount;
+	}
+	return best;
+}
+
+int mount_generated_content(struct mount *mount)
+{
+	AUTO_BUFFER struct buffer content = {0};
+
+	if (!mount->generated) {
+		int err = mount->rule->generate(vfs.policy, &content);
+
+		mount->generated = err ? err : memory_file_sealed(&content);
+	}
+	return mount->generated;
+}
+
+/* Takes owner and mode from the host's directory of that name, so that the same writes succeed. */
+static void imitate_host(const struct mount_point *point, struct attributes *attributes)
+{
+	struct attributes host;
+
+	if (attributes_read(AT_FDCWD, point->path, AT_NO_AUTOMOUNT, &host) < 0 || !S_ISDIR(host.mode))
+		return;
+	attributes->mode = host.mode;
+	attributes->uid = host.uid;
+	attributes->gid = host.gid;
+	/* Whoever may not pass it on the host has been given what lies below all the same. */
+	if (host.uid != geteuid())
+		attributes->mode |= 0555;
+}
+
+void mount_point_attributes(const struct mount_point *point, struct attributes *attributes)
+{
+	const struct mount_rule *rule = point->mount ? point->mount->rule : NULL;
+	struct timespec made = table.sandbox.btime.tv_sec ? table.sandbox.btime : table.sandbox.mtime;
+	unsigned hash;
+
+	HASH_VALUE(point->path, strlen(point->path), hash);
+	*attributes = (struct attributes){
+		.mode = S_IFDIR | 0755,
+		.block_size = table.sandbox.block_size,
+		.dev = table.sandbox.dev,
+		.ino = MADE_UP_INO + hash,
+		.links = 2,
+		.size = table.sandbox.block_size,
+		.atime = made,
+		.mtime = made,
+		.ctime = made,
+		.btime = made,
+	};
+	if (rule && rule->kind == MOUNT_SYMLINK) {
+		attributes->mode = S_IFLNK | 0777;
+		attributes->links = 1;
+		attributes->size = strlen(rule->host);
+	} else if (rule && (rule->kind == MOUNT_PRIVATE || rule->kind == MOUNT_GENERATED)) {
+		attributes->mode = (rule->kind == MOUNT_PRIVATE ? S_IFDIR : S_IFREG) | rule->mode;
+		attributes->links = rule->kind == MOUNT_PRIVATE ? 2 : 1;
+		attributes->uid = rule->owner;
+		attributes->gid = rule->owner ? getegid() : 0;
+	} else {
+		imitate_host(point, attributes);
+	}
+}
+
+/* A file mount's directory may be read, for the reason that open_base() gives, but not written. */
+static int visit_mount(const struct mount *mount, int (*visit)(int fd, bool writable, void *data), void *data)
+{
+	const char *file = mount->host + mount->base_length;
+	bool writable =
+		mount_writes_host(mount) || mount->filter == &dev_filter || mount->filter == &proc_filter;
+	AUTO_CLOSE int fd = -1;
+	int err;
+
+	if (!file[0] || !file[1])
+		return visit(mount->base, writable, data);
+	err = visit(mount->base, false, data);
+	if (err || !writable)
+		return err;
+	fd = host_open_at(mount->base, file + 1, O_PATH, 0);
+	return fd < 0 ? fd : visit(fd, true, data);
+}
+
+int vfs_each_host_root(int (*visit)(int fd, bool writable, void *data), void *data)
+{
+	int err = visit(vfs.sandbox->dir, true, data);
+
+	if (!err)
+		err = visit(vfs.proc, false, data);
+	for (const struct mount *mount = table.mounts; mount && !err; mount = mount->next)
+		if (mount->host)
+			err = visit_mount(mount, visit, data);
+	return err ? err : inherited_each(visit, data);
+}

@@ -1,0 +1,203 @@
+/* The calls that add a name: mkdir, mknod, symlink, link and bind. */
+#include "base/cleanup.h"
+#include "vfs/content.h"
+#include "vfs/copy_up.h"
+#include "vfs/create.h"
+#include "vfs/host.h"
+#include "vfs/layer.h"
+#include "vfs/metadata.h"
+#include "vfs/operations.h"
+#include "vfs/permission.h"
+#include "vfs/secrecy.h"
+
+/* ext4's limit. */
+enum {
+	LINKS_MAX = 65000
+};
+
+static int make_at(const struct vfs_path *at, mode_t mode, const char *target, struct lookup *lookup)
+{
+	int result = resolve(at, RESOLVE_NAME, lookup);
+
+	if (!result)
+		result = create_check(lookup, S_ISDIR(mode));
+	if (!result && (S_ISCHR(mode) || S_ISBLK(mode)))
+		result = -EPERM;
+	if (!result)
+		result = create_file(lookup, &(struct creation){.mode = mode, .target = target});
+	return result >= 0 && S_ISREG(mode) ? or_errno(close(result)) : result;
+}
+
+static int make(const struct vfs_path *at, mode_t mode, const char *target)
+{
+	struct lookup lookup;
+
+	return VFS_OPERATION(make_at(at, mode, target, &lookup));
+}
+
+int vfs_mkdir(const struct vfs_path *at, mode_t mode)
+{
+	return make(at, S_IFDIR | (mode & (ACCESSPERMS | S_ISVTX)), NULL);
+}
+
+int vfs_mknod(const struct vfs_path *at, mode_t mode)
+{
+	if (!(mode & S_IFMT))
+		mode |= S_IFREG;
+	if (S_ISDIR(mode))
+		return -EPERM;
+	if (!S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode) && !S_ISCHR(mode) && !S_ISBLK(mode))
+		return -EINVAL;
+	return make(at, mode, NULL);
+}
+
+int vfs_symlink(const char *target, const struct vfs_path *at)
+{
+	return *target ? make(at, S_IFLNK | ACCESSPERMS, target) : -ENOENT;
+}
+
+static struct vfs_socket_id identify_socket(const struct node *node)
+{
+	if (node->inode)
+		return (struct vfs_socket_id){0, node->inode->row.id};
+	return (struct vfs_socket_id){node->lower.dev, node->lower.ino};
+}
+
+static int bind_socket(const struct vfs_path *at, struct vfs_socket_id *id)
+{
+	struct lookup lookup;
+	int err = make_at(at, S_IFSOCK | ACCESSPERMS, NULL, &lookup);
+
+	if (!err)
+		*id = identify_socket(lookup.node);
+	return err == -EEXIST ? -EADDRINUSE : err;
+}
+
+int vfs_bind_socket(const struct vfs_path *at, struct vfs_socket_id *id)
+{
+	return VFS_OPERATION(bind_socket(at, id));
+}
+
+static int find_socket(const struct vfs_path *at, struct vfs_socket_id *id, struct buffer *host_path)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+	struct lookup lookup;
+	int err = resolve(at, RESOLVE_FILE, &lookup);
+
+	if (!err)
+		err = lookup.node ? permission_check(at->caller, lookup.node, W_OK) : -ECONNREFUSED;
+	if (err || node_type(lookup.node) != S_IFSOCK)
+		return err ? err : -ECONNREFUSED;
+	*id = identify_socket(lookup.node);
+	if (lookup.node->inode || lookup.node->created)
+		return 0;
+	err = host_locate(lookup.node, &path);
+	return err ? err : buffer_append_string(host_path, path.text.data);
+}
+
+int vfs_find_socket(const struct vfs_path *at, struct vfs_socket_id *id, struct buffer *host_path)
+{
+	return VFS_OPERATION(find_socket(at, id, host_path));
+}
+
+/* fs.protected_hardlinks, which every distribution sets. */
+static bool may_link(const struct vfs_caller *caller, struct node *node)
+{
+	mode_t mode = metadata_ownership(node).mode;
+
+	return permission_owns(caller, node) ||
+	       (S_ISREG(mode) && !(mode & S_ISUID) && (mode & (S_ISGID | S_IXGRP)) != (S_ISGID | S_IXGRP) &&
+		permission_check(caller, node, R_OK | W_OK) == 0);
+}
+
+static int check_link(const struct lookup *from, const struct node *to)
+{
+	struct node *node = from->node;
+	int err;
+
+	if (!node || !mount_can_move(node->mount, to->mount) ||
+	    metadata_device(node) != metadata_device_above(to))
+		return -EXDEV;
+	if (node_is_directory(node) || !may_link(from->caller, node))
+		return -EPERM;
+	err = secrecy_check(node);
+	return err ? err : secrecy_check_write(node, false);
+}
+
+static int link_on_host(struct lookup *from, struct node *to)
+{
+	AUTO_CLOSE int file = lookup_open_file(from, O_PATH | O_NOFOLLOW);
+	AUTO_CLOSE int parent = file < 0 ? file : host_open_parent(to);
+
+	if (parent < 0)
+		return parent;
+	if (linkat(AT_FDCWD, host_link(file).path, parent, to->name, AT_SYMLINK_FOLLOW) < 0)
+		return last_error();
+	to->checked = 0;
+	node_check_host(to);
+	to->created = true;
+	return 0;
+}
+
+/* Gives the file of an O_TMPFILE descriptor its place among the content files. */
+static int name_content(struct lookup *from)
+{
+	struct inode *inode = from->node->inode;
+	AUTO_CLOSE int file = lookup_open_file(from, O_PATH);
+	struct store_file place;
+	int err = file < 0 ? file : store_claim_file(vfs.store, inode->row.id, &place);
+
+	if (!err)
+		err = or_errno(
+			linkat(AT_FDCWD, host_link(file).path, place.dir, place.name, AT_SYMLINK_FOLLOW));
+	if (!err)
+		inode->unlinked = inode->linkable = false;
+	return err;
+}
+
+static int link_in_layer(struct lookup *from, struct node *to)
+{
+	struct inode *inode = from->node->inode;
+	int err = (inode ? inode->unlinked && !inode->linkable : from->node->gone)
+			  ? -ENOENT
+			  : copy_up(from, CONTENT_ALL);
+
+	if (err)
+		return err;
+	inode = from->node->inode;
+	if (inode->row.links >= LINKS_MAX)
+		return -EMLINK;
+	err = inode->linkable ? name_content(from) : 0;
+	if (!err)
+		err = layer_touch_directory(to->parent, 0);
+	if (!err)
+		err = layer_set_entry(to, inode);
+	if (err)
+		return err;
+	node_set_inode(to, inode);
+	inode->row.links++;
+	inode_touch(inode, false);
+	return inode_save(inode);
+}
+
+static int link_file(const struct vfs_path *old_path, const struct vfs_path *new_path)
+{
+	struct lookup from, to;
+	int err = resolve(old_path, RESOLVE_FILE, &from);
+
+	if (!err)
+		err = resolve(new_path, RESOLVE_NAME, &to);
+	if (!err)
+		err = create_check(&to, false);
+	if (!err)
+		err = check_link(&from, to.node);
+	if (err)
+		return err;
+	return mount_writes_host(to.node->mount) ? link_on_host(&from, to.node)
+						 : link_in_layer(&from, to.node);
+}
+
+int vfs_link(const struct vfs_path *from, const struct vfs_path *to)
+{
+	return VFS_OPERATION(link_file(from, to));
+}

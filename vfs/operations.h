@@ -1,0 +1,103 @@
+/* The file operations. Each gives Linux's result and errno for the call that it is named after. */
+#pragma once
+
+#include <fcntl.h>
+#include <sys/statfs.h>
+
+#include "vfs/attributes.h"
+#include "vfs/vfs.h"
+
+/* What the caller must still do with a descriptor that vfs_open() returns. */
+enum vfs_opened {
+	VFS_OPENED,
+	VFS_OPENED_TERMINAL, /* a session leader without a terminal acquires this one */
+	VFS_OPENED_FIFO,     /* it is O_PATH, since the real open would block: call vfs_reopen() */
+};
+
+/* `flags` and `mode` are valid for openat2. The caller applies O_CLOEXEC. */
+int vfs_open(const struct vfs_path *at, int flags, mode_t mode, enum vfs_opened *how);
+
+/* Opens the file behind one of our own descriptors again. It takes no lock, and may block. */
+int vfs_reopen(int fd, int flags);
+
+/* Opens the slave of the pty whose master the caller holds. */
+int vfs_open_pty_peer(const struct vfs_caller *caller, int master, int flags);
+
+struct vfs_status {
+	struct attributes attributes;
+	uint64_t mount_id; /* as in /proc/self/mountinfo, or 0 */
+	bool is_mount_root;
+};
+
+int vfs_stat(const struct vfs_path *at, struct vfs_status *status);
+int vfs_statfs(const struct vfs_path *at, struct statfs *status);
+int vfs_access(const struct vfs_path *at, int mode);
+int vfs_readlink(const struct vfs_path *at, struct buffer *target);
+
+int vfs_mkdir(const struct vfs_path *at, mode_t mode);
+int vfs_mknod(const struct vfs_path *at, mode_t mode);
+int vfs_symlink(const char *target, const struct vfs_path *at);
+int vfs_link(const struct vfs_path *from, const struct vfs_path *to);
+int vfs_unlink(const struct vfs_path *at);
+int vfs_rmdir(const struct vfs_path *at);
+int vfs_rename(const struct vfs_path *from, const struct vfs_path *to, unsigned flags);
+
+/* Tells one socket file from another, across renames and the runs of a sandbox. */
+struct vfs_socket_id {
+	uint64_t dev, ino;
+};
+
+/* What bind and connect do to the file system. */
+int vfs_bind_socket(const struct vfs_path *at, struct vfs_socket_id *id);
+
+/* Appends the host path of a socket that the host made. */
+int vfs_find_socket(const struct vfs_path *at, struct vfs_socket_id *id, struct buffer *host_path);
+
+int vfs_chmod(const struct vfs_path *at, mode_t mode);
+int vfs_chown(const struct vfs_path *at, uid_t uid, gid_t gid);
+int vfs_utimens(const struct vfs_path *at, const struct timespec times[2]); /* NULL: now */
+int vfs_truncate(const struct vfs_path *at, off_t size);
+
+int vfs_getxattr(const struct vfs_path *at, const char *name, struct buffer *value);
+int vfs_listxattr(const struct vfs_path *at, struct buffer *names);
+int vfs_setxattr(const struct vfs_path *at, const char *name, const void *value, size_t size, int flags);
+int vfs_removexattr(const struct vfs_path *at, const char *name);
+
+int vfs_chdir(const struct vfs_path *at);
+int vfs_getcwd(const struct vfs_caller *caller, struct buffer *path);
+void vfs_set_umask(struct vfs_context *context, mode_t mask);
+
+struct vfs_entry {
+	const char *name;
+	uint64_t ino;
+	unsigned char type; /* DT_REG and so on */
+	int64_t next;       /* the position after this entry */
+	bool can_resume;    /* false in the rare case where `next` would lose or repeat entries */
+};
+
+/* A position from which nothing more is listed. */
+#define VFS_LISTING_END (((int64_t)1 << 43) - 1)
+
+/*
+ * Returns false, without taking the entry, when it has no room. It runs under the vfs lock. A NULL entry
+ * starts the listing, perhaps again: whatever came before is void.
+ */
+typedef bool vfs_emit(const struct vfs_entry *entry, void *data);
+
+/*
+ * Lists the directory open as `fd`, from position 0 or an entry's `next`. Positions are valid offsets for
+ * that descriptor, and survive changes to the directory. Returns 1 if it reached the end, or 0.
+ */
+int vfs_list(const struct vfs_caller *caller, int fd, int64_t position, vfs_emit *emit, void *data);
+
+/*
+ * A file and its copy-up are two files to the host, and one to the guest. Opens the one of the two that `fd`
+ * is not, for a look at its locks. -ENOENT: there is only one.
+ */
+int vfs_open_twin(const struct vfs_caller *caller, int fd);
+
+/*
+ * Makes the layer's names and modes durable. Returns 1 if the host should then sync `fd` too, and 0 if that
+ * would be wasted. A negative `fd` stands for every file.
+ */
+int vfs_sync(const struct vfs_caller *caller, int fd);

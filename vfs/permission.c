@@ -1,0 +1,129 @@
+#include "vfs/permission.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "vfs/host.h"
+#include "vfs/metadata.h"
+
+int permission_for_open(int flags)
+{
+	int access = flags & O_ACCMODE;
+
+	return (access != O_WRONLY ? R_OK : 0) | (access != O_RDONLY || flags & O_TRUNC ? W_OK : 0);
+}
+
+bool permission_is_root(const struct vfs_caller *caller)
+{
+	return caller->credentials->uid == 0;
+}
+
+bool permission_owns(const struct vfs_caller *caller, const struct node *node)
+{
+	return permission_is_root(caller) || metadata_ownership(node).uid == caller->credentials->uid;
+}
+
+bool permission_in_group(const struct vfs_caller *caller, gid_t gid)
+{
+	const struct credentials *credentials = caller->credentials;
+
+	for (size_t i = 0; i < credentials->group_count; i++)
+		if (credentials->groups[i] == gid)
+			return true;
+	return credentials->gid == gid;
+}
+
+bool permission_is_public(const struct node *node, int wanted)
+{
+	const struct inode *inode = node->inode;
+	mode_t needed = node_is_directory(node) ? wanted & (S_IROTH | S_IXOTH) : S_IROTH;
+
+	if (inode && !node_is_directory(node))
+		return !(inode->row.flags & STORE_WAS_NOT_PUBLIC) || !inode->source ||
+		       !inode->source->rule->public_only;
+	if (!node->public_only || !node_is_on_host(node) || (node_holds_mounts(node) && wanted == X_OK))
+		return true;
+	return (node->lower.mode & needed) == needed;
+}
+
+static bool mode_allows(const struct vfs_caller *caller, const struct node *node, int wanted)
+{
+	struct ownership file = metadata_ownership(node);
+	mode_t bits = file.mode;
+
+	if (permission_is_root(caller))
+		return !(wanted & X_OK) || S_ISDIR(bits) || (bits & (S_IXUSR | S_IXGRP | S_IXOTH));
+	if (file.uid == caller->credentials->uid)
+		bits >>= 6;
+	else if (permission_in_group(caller, file.gid))
+		bits >>= 3;
+	return (bits & wanted) == (mode_t)wanted;
+}
+
+/* An access control list may allow more than the mode shows. */
+static bool host_allows(struct node *node, int wanted)
+{
+	AUTO_CLOSE int fd = metadata_is_hosts(node) ? host_open(node, O_PATH | O_NOFOLLOW) : -1;
+
+	return fd >= 0 && faccessat(fd, "", wanted, AT_EMPTY_PATH | AT_EACCESS) == 0;
+}
+
+static bool allows(const struct vfs_caller *caller, struct node *node, int wanted)
+{
+	return !wanted || (permission_is_public(node, wanted) && mode_allows(caller, node, wanted));
+}
+
+int permission_check(const struct vfs_caller *caller, struct node *node, int wanted)
+{
+	int err;
+
+	if (allows(caller, node, wanted))
+		return 0;
+	/* Never refuse on a cached mode. */
+	err = node_check_host(node);
+	if (err)
+		return err;
+	if (!node_exists(node))
+		return -ENOENT;
+	if (allows(caller, node, wanted))
+		return 0;
+	return permission_is_public(node, wanted) && host_allows(node, wanted) ? 0 : -EACCES;
+}
+
+int permission_check_with_mount(const struct vfs_caller *caller, struct node *node, int wanted)
+{
+	bool holds_data = node_is_directory(node) || node_type(node) == S_IFREG;
+
+	if ((wanted & W_OK) && holds_data && !node->mount->filter && !mount_is_writable(node->mount))
+		return -EROFS;
+	return permission_check(caller, node, wanted);
+}
+
+int permission_to_add(const struct vfs_caller *caller, struct node *node)
+{
+	struct node *parent = node->parent;
+	int err = node_check_host(parent);
+
+	if (err)
+		return err;
+	if (!node_is_directory(parent) || parent->gone)
+		return vfs.careful ? -ENOENT : -VFS_RESTART;
+	if (node->mount->filter)
+		return node->mount->filter == &proc_filter && !node_exists(node) ? -ENOENT : -EACCES;
+	if (!mount_is_writable(node->mount))
+		return -EROFS;
+	return permission_check(caller, parent, W_OK | X_OK);
+}
+
+int permission_to_remove(const struct vfs_caller *caller, struct node *node)
+{
+	/* A mount that may not go is busy, which the caller reports after these checks. */
+	int err = node_is_mount_root(node) && !mount_is_writable(node->mount)
+			  ? 0
+			  : permission_to_add(caller, node);
+
+	if (!err && (metadata_ownership(node->parent).mode & S_ISVTX) && !permission_owns(caller, node) &&
+	    !permission_owns(caller, node->parent))
+		return -EPERM;
+	return err;
+}

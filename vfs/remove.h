@@ -1,0 +1,13 @@
+/* Taking a name away, which unlink, rmdir and rename all do. */
+#pragma once
+
+#include "vfs/node.h"
+
+/* Everything but emptiness: permissions, the expected type, mounts, secrecy and protection. */
+int remove_check(const struct vfs_caller *caller, struct node *node, bool as_directory);
+
+/* 0 or -ENOTEMPTY. */
+int remove_check_empty(struct node *directory);
+
+/* Takes the node out of the tree once its name is gone. */
+void remove_node(struct node *node);

@@ -1,0 +1,245 @@
+#include "vfs/secrecy.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "policy/files.h"
+#include "vfs/host.h"
+
+enum {
+	HIDING = FILE_SECRET | FILE_DENIED
+};
+
+static _Thread_local struct {
+	struct node *node;
+	char *path;
+	int fd;
+	int64_t ctime;
+} question;
+
+static unsigned classify_path(const char *path, bool is_directory)
+{
+	return policy_classify_file(vfs.policy, path, is_directory);
+}
+
+/* The classes of the node's name and of its origin together. */
+static int classify(struct node *node, bool is_directory)
+{
+	AUTO_HOST_PATH struct host_path name = {0};
+	const char *origin = node->inode ? node->inode->row.origin : NULL;
+	int err;
+
+	if (node->class_epoch == vfs.class_epoch && node->class_is_directory == is_directory)
+		return node->class;
+	err = node->mount->filter || node->kept >= 0 ? -ENOENT : host_locate_name(node, &name);
+	if (err && err != -ENOENT)
+		return err;
+	node->class = (err ? 0 : classify_path(name.text.data, is_directory)) |
+		      (origin ? classify_path(origin, is_directory) : 0);
+	node->class_is_directory = is_directory;
+	node->class_epoch = vfs.class_epoch;
+	return node->class;
+}
+
+static void ask_git(void)
+{
+	bool tracked = policy_git_tracks(vfs.policy, question.path, question.fd);
+
+	question.node->tracked = tracked ? question.ctime : -question.ctime;
+	node_put(question.node);
+	free(question.path);
+	close(question.fd);
+}
+
+/* Judges the host's file at `path`, on behalf of `node`, which remembers git's answer. */
+static int check_host_file(struct node *node, struct host_path *path, const struct attributes *file)
+{
+	unsigned class = classify_path(path->text.data, S_ISDIR(file->mode));
+	int64_t ctime = time_to_ns(file->ctime);
+
+	if (!(class & HIDING))
+		return 0;
+	if (class & FILE_DENIED || !S_ISREG(file->mode) || node->tracked == -ctime)
+		return -EACCES;
+	if (node->tracked == ctime)
+		return 0;
+	question.fd = host_open_path(path, O_RDONLY | O_NONBLOCK, 0);
+	if (question.fd < 0)
+		return -EACCES;
+	question.node = node_get(node);
+	question.path = take_pointer(path->text.data);
+	question.ctime = ctime;
+	return operation_restart_after(ask_git);
+}
+
+/* What a run that was allowed the secret put in its place is likely to be an edited copy. */
+static int check_hidden_file(struct node *node)
+{
+	AUTO_HOST_PATH struct host_path name = {0};
+	struct attributes hidden;
+	int result = host_locate_name(node, &name);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	result = store_covers(vfs.store, name.text.data);
+	if (result <= 0)
+		return result;
+	result = host_stat(&name, &hidden, NULL);
+	return result || !hidden.mode ? result : check_host_file(node, &name, &hidden);
+}
+
+static int check_layer_file(struct node *node)
+{
+	const struct store_node *row = &node->inode->row;
+	unsigned class = row->origin ? classify_path(row->origin, node_is_directory(node)) : 0;
+
+	if (class & FILE_DENIED || (class & FILE_SECRET && !(row->flags & STORE_WAS_TRACKED)))
+		return -EACCES;
+	return class & FILE_SECRET || node_is_directory(node) ? 0 : check_hidden_file(node);
+}
+
+int secrecy_check(struct node *node)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+	int class = classify(node, node_is_directory(node));
+	int err;
+
+	if (class < 0 || !(class & HIDING))
+		return class < 0 ? class : 0;
+	if (node->inode)
+		return check_layer_file(node);
+	if (!node_is_on_host(node) || (node->created && !(class & FILE_DENIED)))
+		return 0;
+	err = host_locate(node, &path);
+	return err ? err : check_host_file(node, &path, &node->lower);
+}
+
+bool secrecy_has_secret_name(struct node *node)
+{
+	int class = classify(node, node_is_directory(node));
+
+	return class > 0 && class & FILE_SECRET;
+}
+
+bool secrecy_is_tracked(const struct node *node)
+{
+	return node->tracked > 0 && node->tracked == time_to_ns(node->lower.ctime);
+}
+
+int secrecy_check_step(struct node *child)
+{
+	struct node *parent = child->parent;
+	int class = classify(parent, true);
+
+	if (class < 0)
+		return class;
+	if (!(class & HIDING) || child->point || !secrecy_check(parent))
+		return 0;
+	if (class & FILE_DENIED || !node_exists(child))
+		return -EACCES;
+	/* A file that git tracks, or that an option lifts, may lie at any depth. */
+	return node_is_directory(child) ? 0 : secrecy_check(child);
+}
+
+int secrecy_check_write(struct node *node, bool is_directory)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+	int class = mount_writes_host(node->mount) ? classify(node, is_directory) : 0;
+	int err;
+
+	if (class < 0 || class & (FILE_PROTECTED | FILE_DENIED))
+		return class < 0 ? class : -EACCES;
+	if (node_is_on_host(node) || !mount_writes_host(node->mount))
+		return 0;
+	err = host_locate(node, &path);
+	if (err)
+		return err == -ENOENT ? -EROFS : err;
+	return host_hides(&path) ? -EACCES : 0;
+}
+
+struct move {
+	struct host_path from, to;
+	size_t from_length, to_length;
+	struct buffer pending; /* directories still to read, below the two: each with its final 0 */
+};
+
+static void move_free(struct move *move)
+{
+	host_path_free(&move->from);
+	host_path_free(&move->to);
+	buffer_free(&move->pending);
+}
+
+static int aim(struct move *move, const char *directory, const char *name)
+{
+	move->from.text.size = move->from_length;
+	move->to.text.size = move->to_length;
+	buffer_printf(&move->from.text, "%s%s%s", directory, *name ? "/" : "", name);
+	buffer_printf(&move->to.text, "%s%s%s", directory, *name ? "/" : "", name);
+	return move->from.text.error ? move->from.text.error : move->to.text.error;
+}
+
+static int check_entry(struct move *move, const char *directory, int dirfd, const struct dirent *entry)
+{
+	struct attributes file = {.mode = DTTOIF(entry->d_type)};
+	int err = aim(move, directory, entry->d_name);
+
+	if (!err && entry->d_type == DT_UNKNOWN)
+		err = attributes_read(dirfd, entry->d_name, AT_SYMLINK_NOFOLLOW, &file);
+	if (err)
+		return err;
+	if (classify_path(move->from.text.data, S_ISDIR(file.mode)) || host_hides(&move->from) ||
+	    classify_path(move->to.text.data, S_ISDIR(file.mode)) || host_hides(&move->to))
+		return -EXDEV;
+	if (!S_ISDIR(file.mode))
+		return 0;
+	return buffer_append(&move->pending, move->from.text.data + move->from_length,
+			     move->from.text.size - move->from_length + 1);
+}
+
+static int check_directory(struct move *move, const char *directory)
+{
+	int err = aim(move, directory, "");
+	int fd = err ? err : host_open_path(&move->from, O_RDONLY | O_DIRECTORY, 0);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!listing) {
+		cleanup_close(&fd);
+		return -EXDEV;
+	}
+	while (!err) {
+		const struct dirent *entry;
+
+		errno = 0;
+		entry = readdir(listing);
+		if (!entry) {
+			err = errno ? -EXDEV : 0;
+			break;
+		}
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			err = check_entry(move, directory, fd, entry);
+	}
+	closedir(listing);
+	return err;
+}
+
+int secrecy_check_move(struct node *directory, const struct node *to)
+{
+	__attribute__((cleanup(move_free))) struct move move = {0};
+	int err = host_locate(directory, &move.from);
+
+	if (!err)
+		err = host_locate_name(to, &move.to);
+	move.from_length = move.from.text.size;
+	move.to_length = move.to.text.size;
+	if (!err)
+		err = buffer_append(&move.pending, "", 1);
+	for (size_t at = 0; !err && at < move.pending.size; at += strlen(move.pending.data + at) + 1) {
+		AUTO_FREE char *next = strdup(move.pending.data + at);
+
+		err = next ? check_directory(&move, next) : -ENOMEM;
+	}
+	return err;
+}
