@@ -1,0 +1,71 @@
+"""Times commands natively and behind each contender's prefix."""
+import math
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+NATIVE = "native"
+TIMEOUT = 300
+
+
+@dataclass
+class Bench:
+    scratch: Path  # deleted at the end
+    build: Path
+    runs: int
+    prefixes: dict[str, list[str]]  # by contender, with NATIVE first
+    workloads: list[str]  # those that the user chose, or none for all
+    failed: bool = False  # ukrun gave a wrong result
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(self.scratch / "home"),
+                "UKRUN_STATE_DIR": str(self.scratch / "state")}
+
+    def directory(self, name: str) -> Path:
+        path = self.scratch / name
+        path.mkdir(exist_ok=True)
+        return path
+
+    def shell(self, script: str, cwd: Path) -> None:
+        """Prepares something, natively."""
+        subprocess.run(["sh", "-ec", script], cwd=cwd, env=self.environment, check=True)
+
+    def time(self, argv: Sequence[str], cwd: Path) -> tuple[float, subprocess.CompletedProcess[str]]:
+        """Uses a timer, since waiting with a timeout polls for the exit and so blurs short times."""
+        started: list[subprocess.Popen[str]] = []
+        watchdog = threading.Timer(TIMEOUT, lambda: started[0].kill())
+        watchdog.daemon = True
+        watchdog.start()
+        start = time.perf_counter()
+        process = subprocess.Popen(argv, cwd=cwd, env=self.environment, stdin=subprocess.DEVNULL,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, errors="replace")
+        started.append(process)
+        stdout, stderr = process.communicate()
+        seconds = time.perf_counter() - start
+        watchdog.cancel()
+        return seconds, subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+    def compare(self, argv: Sequence[str], cwd: Path, runs: int) -> dict[str, float]:
+        """Each contender's median seconds, or NaN if its status or output ever differed from native's.
+
+        The contenders take turns, so that a change in the machine's load falls on all of them.
+        """
+        _, expected = self.time(argv, cwd)
+        if expected.returncode:
+            sys.exit(f"bench: {argv[-1]} fails natively:\n{expected.stderr}")
+        samples: dict[str, list[float]] = {name: [] for name in self.prefixes}
+        for _ in range(runs):
+            for name in list(samples):
+                seconds, result = self.time([*self.prefixes[name], *argv], cwd)
+                samples[name].append(seconds)
+                if (result.returncode, result.stdout) != (0, expected.stdout):
+                    print(f"bench: {name} got `{argv[-1]}` wrong:\n{result.stderr[-500:]}", file=sys.stderr)
+                    self.failed |= name == "ukrun"
+                    del samples[name]
+        return {name: statistics.median(samples.get(name, [math.nan])) for name in self.prefixes}

@@ -1,0 +1,1 @@
+"""A section is a module with `TITLE`, `ORDER` and `measure(bench: Bench) -> str`. All are found by listing."""
