@@ -1,0 +1,22 @@
+"""Looks at host processes. Guests have the host's process ids."""
+from pathlib import Path
+
+from harness.site import wait_until
+
+
+def state_of(pid):
+    """The letter that ps shows, or None once the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def children_of(pid):
+    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()]
+
+
+def wait_until_dead(pid):
+    """A container's first process may never reap, so a zombie counts."""
+    wait_until(lambda: state_of(pid) in (None, "Z"), f"process {pid} is dead")

@@ -1,0 +1,29 @@
+"""The project as a user meets it: building, installing and the demo."""
+import os
+import shutil
+
+from harness.site import output_of
+from harness.stage import CHECKOUT, copy_sources
+
+
+def test_ukrun_builds_and_installs_itself(site):
+    """The installed program then runs with neither the checkout nor the sandbox that made it."""
+    copy_sources(site.workspace)
+    site.write({"../root/.keep": "", "../project/file": "old\n"})
+    site.own(*site.workspace.rglob("*"))
+    with site.unchanged():
+        site.guest(f"make -s -j{os.cpu_count()} CFLAGS=-O0; test -x build/ukrun", timeout=600)
+    site.guest('make -s install DESTDIR="$HOME/root" PREFIX=/opt/tools', "--rw", "../root")
+    assert not (site.workspace / "build").exists()
+
+    shutil.rmtree(site.workspace)
+    with site.unchanged():
+        result = site.run(site.home / "root/opt/tools/bin/ukrun", "sh", "-c", "echo new >>file; cat file",
+                          cwd=site.home / "project")
+    assert output_of(result) == "old\nnew\n"
+
+
+def test_the_demo(site):
+    shutil.copytree(CHECKOUT / "demo", site.workspace / "demo")
+    site.own(*site.workspace.rglob("*"))
+    assert "The host is unchanged" in output_of(site.run("demo/run", site.stage / "bin/ukrun"))
