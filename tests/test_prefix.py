@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from harness.attempts import assert_own_words, assert_refused
-from harness.processes import children_of, state_of, wait_until_dead
+from harness.processes import state_of, supervisor_of, wait_until_dead
 from harness.site import TIMEOUT, output_of, read_line, wait_until
 
 
@@ -102,7 +102,7 @@ def test_remaining_processes_are_killed_with_a_word(site):
 @pytest.mark.parametrize("victim", ["ukrun", "supervisor"])
 def test_no_guest_outlives_ukrun_or_the_supervisor(site, victim):
     run, pids = site.start_guest("setsid sleep 100 & echo $$ $!; wait")
-    os.kill(run.pid if victim == "ukrun" else children_of(run.pid)[-1], signal.SIGKILL)
+    os.kill(run.pid if victim == "ukrun" else supervisor_of(pids.split()[0]), signal.SIGKILL)
     for pid in pids.split():
         wait_until_dead(pid)
     assert run.wait(TIMEOUT) == (-signal.SIGKILL if victim == "ukrun" else 125)

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness.attempts import assert_outcomes, assert_own_words, assert_refused
-from harness.processes import children_of, wait_until_dead
+from harness.processes import supervisor_of, wait_until_dead
 from harness.site import TIMEOUT, read_line
 
 DESCRIBE = "find . ~/cache /tmp -printf '%p %M %n %i %T@ %l\\n' | sort; cat edited moved/inner"
@@ -112,7 +112,7 @@ def test_a_killed_supervisor_leaves_a_whole_sandbox(site, rounds):
                                 "mv folder away; mv away folder; echo; done")
     for _ in range(rounds):
         read_line(run)
-    os.kill(children_of(run.pid)[-1], 9)
+    os.kill(supervisor_of(pid), 9)
     assert run.wait(TIMEOUT) == 125
     wait_until_dead(pid)
     assert site.guest(f"cat whole-{rounds} */file; cat whole-* >all; rm -r ./*; ls -A") == f"{rounds}\nstart\n"

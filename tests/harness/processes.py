@@ -1,4 +1,5 @@
 """Looks at host processes. Guests have the host's process ids."""
+import re
 from pathlib import Path
 
 from harness.site import wait_until
@@ -12,9 +13,10 @@ def state_of(pid):
         return None
 
 
-def children_of(pid):
-    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-            for child in (task / "children").read_text().split()]
+def supervisor_of(guest):
+    tracer = re.search(r"TracerPid:\s*([1-9]\d*)", Path(f"/proc/{guest}/status").read_text())
+    assert tracer, f"process {guest} is not traced"
+    return int(tracer[1])
 
 
 def wait_until_dead(pid):
