@@ -163,7 +163,7 @@ static int make_slot(const struct node *node, struct slot *slot)
 static int materialize_one(struct node *directory)
 {
 	struct store_node row = {0};
-	struct inode *inode;
+	struct inode *inode = NULL;
 	struct slot slot;
 	int err;
 
