@@ -1,13 +1,30 @@
 /*
  * guest/ knows the guests: the task table, their memory and descriptors, and how a program is loaded.
+ * guest/arch/ holds all that is particular to x86-64, and guest/loader/ the program that every exec starts.
+ *
+ * Ownership: the table holds a reference to each live task, and a task one to its process. Only the
+ * tracer adds and removes tasks. A thread makes one call at a time, so whoever serves that call may use
+ * the task's fields without a lock.
+ * Lock order: the table's lock is the last; nothing that waits or takes a lock is called under it.
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/resource.h>
+#include <uthash.h>
 
+#include "guest/memory.h"
 #include "vfs/vfs.h"
 
-struct task;
+#define AUTO_TASK __attribute__((cleanup(task_cleanup)))
+
+enum {
+	TASK_SCRATCH_SIZE = 4096
+};
+
+struct diversion;
+struct exec_plan;
 
 /*
  * Something that a call waits for. It stays with the task while the call sleeps and when it runs again.
@@ -22,15 +39,97 @@ struct task_wait {
 	void (*release)(struct task_wait *wait);
 };
 
+/* The arguments with which execveat() starts the loader in a process. */
+struct loader_location {
+	int dirfd;
+	struct guest_ptr path;
+};
+
+/* What the threads of a thread group share. */
+struct process {
+	atomic_uint references;
+	struct node *program;     /* under the table's lock; NULL before the first exec and after the exit */
+	struct rlimit core_limit; /* under the table's lock: what the guest believes */
+	atomic_bool dumpable;     /* likewise only a belief */
+	struct loader_location loader;
+	struct buffer spare_scratch; /* the tracer's: a guest_ptr for each page that a thread has left */
+};
+
 struct task {
 	struct vfs_caller caller; /* the thread's ids, directory and credentials */
+	struct process *process;
+	struct exec_plan *plan;              /* from an exec until the loader has fetched all of it */
+	struct diversion *_Atomic diversion; /* the supervisor's; freed with the task */
+	struct guest_ptr scratch;            /* a page for the data of native calls, or null */
+
+	_Atomic(struct task_wait *) wait;
+	bool wait_is_due; /* the call being served is the one that left `wait` */
+	atomic_bool woken;
+	atomic_bool dead;
+
+	/* The table's own. */
+	atomic_uint references;
+	bool queued;
+	struct task *next_queued;
+	UT_hash_handle hh;
 };
 
 struct task *task_get(struct task *task);
-void task_put(struct task *task);
+void task_put(struct task *task); /* NULL is fine */
+
+static inline void task_cleanup(struct task **task)
+{
+	task_put(*task);
+}
 
 /* Makes the call that waits, or is about to, run again. Any thread may call it, on a dead task too. */
 void task_wake(struct task *task);
 
 /* Hands the wait that an earlier try of the call left, or NULL, to the caller, who releases it. */
 struct task_wait *task_take_wait(struct task *task);
+
+/* Leaves `wait`, which may be NULL, with the task. An older one is cancelled and released. */
+void task_set_wait(struct task *task, struct task_wait *wait);
+
+/* Returns a reference to this run's live thread `tid`, or NULL. */
+struct task *task_find(pid_t tid);
+
+/* Fills `view` with references if `tid` is a live thread of this run. */
+bool task_view(pid_t tid, struct vfs_task_view *view);
+
+/* These append a pid_t for each live thread, or process, of this run. */
+void task_list_threads(struct buffer *tids);
+void task_list_processes(struct buffer *pids);
+
+/* Grows whenever a thread id is given up, and so could come to name another task. */
+unsigned task_removals(void);
+
+/* Gives the task a working directory and umask of its own. */
+int task_unshare_context(struct task *task);
+
+/* Stores the recorded RLIMIT_CORE in `old`, and then sets it by Linux's rules unless `wanted` is NULL. */
+int task_exchange_core_limit(struct task *task, const struct rlimit *wanted, struct rlimit *old);
+
+/*
+ * The rest is for the tracer. A task that these return is borrowed from the table; NULL is lack of memory.
+ */
+
+struct first_task {
+	pid_t pid;
+	const struct credentials *credentials;
+	mode_t umask;
+	struct rlimit core_limit;
+	struct loader_location loader;
+};
+
+struct task *task_add_first(const struct first_task *first);
+struct task *task_add_child(struct task *parent, pid_t tid, uint64_t clone_flags);
+void task_remove(struct task *task);
+
+/* The task now runs its plan's program, and leads its group. The caller has removed any other leader. */
+int task_commit_exec(struct task *task);
+
+/* Returns an eventfd that becomes readable when a task joins the tracer's queue. */
+int task_queue_open(void);
+void task_queue_push(struct task *task); /* from any thread */
+struct task *task_queue_pop(void);       /* returns a reference, or NULL */

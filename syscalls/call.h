@@ -13,13 +13,57 @@
 #include "guest/memory.h"
 #include "guest/task.h"
 
+/* Results with which Linux asks for an interrupted call to run again. A tracer sees them; no guest does. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
+};
+
+struct call;
+
+typedef long call_handler(struct call *call);
+
+/*
+ * Turns the result of a native call into the guest's, on the tracer thread. Like a handler, it may return
+ * through a call_ function. If it returns a restart code, the guest's own call runs again, unless the
+ * signal's flags forbid that.
+ */
+typedef long call_finisher(struct call *call, long result);
+
 struct call {
 	struct task *task;
 	int number;
 	uint64_t args[6];
+
+	/* What is to happen, as the call_ functions note it. */
+	enum call_action {
+		CALL_REPLY,
+		CALL_CONTINUE,
+		CALL_INJECT,
+		CALL_NATIVE,
+		CALL_WAIT,
+	} action;
+	struct {
+		int fd;
+		bool close_on_exec, terminal;
+	} inject;
+	struct {
+		int number;
+		uint64_t args[6];
+		call_finisher *finish;
+		long value; /* for `finish` */
+	} native;
+	struct task_wait *wait;
+	int timeout_ms; /* after which a native call or a wait is interrupted; negative for never */
+	bool timed_out; /* for a finisher: that time has passed */
 };
 
-typedef long call_handler(struct call *call);
+static inline bool call_restarts(long result)
+{
+	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
 
 static inline int call_int(const struct call *call, int index)
 {
@@ -37,11 +81,29 @@ long call_continue(struct call *call);
 /* Gives `fd` to the guest as the result, and closes ours. A negative `fd` is returned as it is. */
 long call_inject(struct call *call, int fd, bool close_on_exec);
 
+/* The same for a terminal, which becomes the guest's controlling one if open() would have made it that. */
+long call_inject_terminal(struct call *call, int fd, bool close_on_exec);
+
+/* For whoever carries out call_inject_terminal(): the second step, once the guest has it as `guest_fd`. */
+long call_acquire_terminal(struct call *call, int guest_fd);
+
+/*
+ * The guest makes another call, which may block, in place of this one; the table does not judge it. The
+ * guest sees what `finish` returns, or the native result if `finish` is NULL.
+ */
+long call_native(struct call *call, int number, const uint64_t args[6], call_finisher *finish);
+
 /*
  * The guest makes another call, which must not block, in place of this one, and then sees `result`. If a
  * signal comes first, this call runs again from the start instead.
  */
 long call_substitute(struct call *call, int number, const uint64_t args[6], long result);
+
+/*
+ * For a handler that finds `task->scratch` null: maps that page in the guest, and runs this call again.
+ * The guest's other threads can write to it, so it must not carry anything that has been checked.
+ */
+long call_map_scratch(struct call *call);
 
 /*
  * The guest sleeps in a native call until task_wake(), or for `timeout_ms` unless that is negative; then

@@ -1,0 +1,55 @@
+/* The loader's way in, its system calls and its way out. Only guest/loader/loader.c includes this. */
+#pragma once
+
+#include <stdint.h>
+
+#include "guest/loader/protocol.h"
+
+#define AS_TEXT(value) #value
+#define EXPANDED_TEXT(value) AS_TEXT(value)
+
+/* The gap keeps our frames clear of a script's arguments, which grow down over the kernel's vectors. */
+__asm__(".text\n"
+	".globl _start\n"
+	"_start:\n"
+	"	mov %rsp, %rdi\n"
+	"	sub $" EXPANDED_TEXT(LOADER_PREFIX_MAX) ", %rsp\n"
+							"	call loader_main\n");
+
+static inline long machine_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
+				   uint64_t f)
+{
+	register uint64_t r10 __asm__("r10") = d;
+	register uint64_t r8 __asm__("r8") = e;
+	register uint64_t r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+/* Dies of SIGSEGV, as a process does whose exec fails past the point of no return. */
+static inline _Noreturn void machine_crash(void)
+{
+	for (;;)
+		__asm__ volatile("hlt");
+}
+
+/* A program takes %rdx for a function to run at exit, so it must be zero. */
+static inline _Noreturn void machine_enter(uint64_t entry, const uint64_t *stack)
+{
+	__asm__ volatile("mov %1, %%rsp\n"
+			 "xor %%eax, %%eax\n"
+			 "xor %%ebx, %%ebx\n"
+			 "xor %%edx, %%edx\n"
+			 "xor %%esi, %%esi\n"
+			 "xor %%edi, %%edi\n"
+			 "xor %%ebp, %%ebp\n"
+			 "jmp *%0\n"
+			 :
+			 : "c"(entry), "S"(stack)
+			 : "memory");
+	__builtin_unreachable();
+}

@@ -1,0 +1,89 @@
+/* The registers of a thread in a ptrace stop, as far as system calls use them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+enum {
+	SYSCALL_INSTRUCTION_SIZE = 2,
+	NO_SYSCALL = -1,
+};
+
+struct registers {
+	struct user_regs_struct raw;
+};
+
+/* These fail only if the thread has been killed, and the tracer then hears of its exit. */
+static inline bool registers_read(pid_t tid, struct registers *registers)
+{
+	return ptrace(PTRACE_GETREGS, tid, NULL, &registers->raw) == 0;
+}
+
+static inline void registers_write(pid_t tid, const struct registers *registers)
+{
+	ptrace(PTRACE_SETREGS, tid, NULL, &registers->raw);
+}
+
+/* The call that the thread is entering or leaving, or NO_SYSCALL. */
+static inline int registers_number(const struct registers *registers)
+{
+	return (int)registers->raw.orig_rax;
+}
+
+static inline void registers_set_number(struct registers *registers, int number)
+{
+	registers->raw.orig_rax = (uint64_t)(int64_t)number;
+}
+
+static inline void registers_arguments(const struct registers *registers, uint64_t args[6])
+{
+	const struct user_regs_struct *raw = &registers->raw;
+	const uint64_t values[6] = {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9};
+
+	memcpy(args, values, sizeof(values));
+}
+
+static inline void registers_set_arguments(struct registers *registers, const uint64_t args[6])
+{
+	struct user_regs_struct *raw = &registers->raw;
+
+	raw->rdi = args[0];
+	raw->rsi = args[1];
+	raw->rdx = args[2];
+	raw->r10 = args[3];
+	raw->r8 = args[4];
+	raw->r9 = args[5];
+}
+
+static inline long registers_result(const struct registers *registers)
+{
+	return (long)registers->raw.rax;
+}
+
+static inline void registers_set_result(struct registers *registers, long result)
+{
+	registers->raw.rax = (uint64_t)result;
+}
+
+/* Moves a thread that is inside a call to just before it, so that it makes the call again. */
+static inline void registers_rewind(struct registers *registers)
+{
+	registers->raw.rax = registers->raw.orig_rax;
+	registers->raw.rip -= SYSCALL_INSTRUCTION_SIZE;
+	registers_set_number(registers, NO_SYSCALL);
+}
+
+/* Whether both are at one instruction, in one stack frame, with the same arguments. */
+static inline bool registers_same_place(const struct registers *a, const struct registers *b)
+{
+	uint64_t first[6];
+	uint64_t second[6];
+
+	registers_arguments(a, first);
+	registers_arguments(b, second);
+	return a->raw.rip == b->raw.rip && a->raw.rsp == b->raw.rsp && !memcmp(first, second, sizeof(first));
+}

@@ -1,0 +1,64 @@
+#include "guest/host_proc.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+
+/* Each key starts with a newline, which Linux escapes in the one field that a guest chooses, its name. */
+static uint64_t field(const struct buffer *text, const char *key, int base)
+{
+	const char *found = strstr(text->data, key);
+
+	return found ? strtoull(found + strlen(key), NULL, base) : 0;
+}
+
+static int read_text(struct buffer *text, const char *path)
+{
+	int error = buffer_read_file(text, AT_FDCWD, path);
+
+	if (error)
+		return error;
+	return text->data ? 0 : -ENOENT;
+}
+
+int host_proc_status(pid_t tid, struct host_status *status)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	int error = read_text(&text, path);
+
+	if (error)
+		return error;
+	*status = (struct host_status){
+		.tgid = (pid_t)field(&text, "\nTgid:", 10),
+		.parent = (pid_t)field(&text, "\nPPid:", 10),
+		.tracer = (pid_t)field(&text, "\nTracerPid:", 10),
+		.zombie = strstr(text.data, "\nState:\tZ") != NULL,
+		.ignored = field(&text, "\nSigIgn:", 16),
+		.caught = field(&text, "\nSigCgt:", 16),
+	};
+	return 0;
+}
+
+int host_proc_descriptor(pid_t tid, int fd, struct host_descriptor *descriptor)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", tid, fd);
+	int error = read_text(&text, path);
+
+	if (error)
+		return error == -ENOENT ? -EBADF : error;
+	*descriptor = (struct host_descriptor){
+		.flags = (int)field(&text, "\nflags:", 8),
+		.is_pidfd = strstr(text.data, "\nPid:") != NULL,
+		.pid = (pid_t)field(&text, "\nPid:", 10),
+	};
+	return 0;
+}

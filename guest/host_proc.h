@@ -1,0 +1,21 @@
+/* What only the host's /proc knows about a thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct host_status {
+	pid_t tgid, parent, tracer;
+	bool zombie;
+	uint64_t ignored, caught; /* bit N - 1 stands for signal N */
+};
+
+struct host_descriptor {
+	int flags; /* as open() takes them */
+	bool is_pidfd;
+	pid_t pid; /* of a pidfd; not positive once the process has been reaped */
+};
+
+int host_proc_status(pid_t tid, struct host_status *status);
+int host_proc_descriptor(pid_t tid, int fd, struct host_descriptor *descriptor);

@@ -1,0 +1,50 @@
+/*
+ * What the supervisor tells the loader. The loader makes the call LOADER_SYSCALL once for each file, and
+ * closes one descriptor before it asks for the next:
+ *
+ *	fd = syscall(LOADER_SYSCALL, LOADER_PROGRAM, &plan, "/proc/thread-self/exe");
+ *	fd = syscall(LOADER_SYSCALL, LOADER_INTERPRETER);
+ *
+ * The string stays mapped, and is the path that the process's next exec is rewritten to.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define LOADER_SYSCALL 1023 /* far beyond Linux's numbers */
+#define LOADER_SELF_PATH "/proc/thread-self/exe"
+#define LOADER_SEGMENTS_MAX 48
+#define LOADER_NAME_MAX 4128   /* PATH_MAX after "/dev/fd/N/" */
+#define LOADER_PREFIX_MAX 5632 /* that, after five "#!" lines; a multiple of 16 */
+
+enum loader_file {
+	LOADER_PROGRAM,
+	LOADER_INTERPRETER,
+	LOADER_FILES,
+};
+
+struct loader_segment {
+	uint64_t address, offset, file_size, memory_size;
+	uint64_t protection;
+};
+
+/* A vetted ELF file. Addresses are the file's own, before relocation. */
+struct loader_image {
+	uint64_t start, end; /* whole pages around all segments */
+	uint64_t alignment;
+	uint64_t entry;
+	uint64_t headers, header_count;
+	uint8_t relocatable;
+	uint8_t executable_stack;
+	uint32_t segment_count; /* 0: there is no such file */
+	struct loader_segment segments[LOADER_SEGMENTS_MAX];
+};
+
+struct loader_plan {
+	struct loader_image images[LOADER_FILES];
+	char command_name[16];
+	uint32_t name_size;    /* `strings` starts with the name for AT_EXECFN... */
+	uint32_t prefix_size;  /* ...followed by the arguments that replace a script's argv[0] */
+	uint32_t prefix_count; /* 0 unless it is a script */
+	char strings[LOADER_NAME_MAX + LOADER_PREFIX_MAX];
+};

@@ -1,0 +1,33 @@
+#include "supervisor/dispatch.h"
+
+#include "base/message.h"
+#include "supervisor/clock.h"
+#include "supervisor/diversion.h"
+#include "supervisor/stats.h"
+
+static long run_handler(struct call *call, call_handler *handler)
+{
+	struct task *task = call->task;
+
+	/* A signal handler may make other calls between a wait and the next try of the call that waited. */
+	task->wait_is_due = task->wait && diversion_left_wait(call);
+	if (task->woken)
+		task->woken = false;
+	long result = handler(call);
+
+	if (task->wait_is_due && call->action != CALL_WAIT)
+		task_set_wait(task, NULL);
+	return result;
+}
+
+long dispatch(struct call *call, const struct outcome *outcome)
+{
+	int64_t start = stats_enabled ? clock_now() : 0;
+
+	invariant(outcome->disposition != FORWARDED);
+	long result = outcome->disposition == REFUSED ? -outcome->error : run_handler(call, outcome->handler);
+
+	if (stats_enabled)
+		stats_count(call->number, result, clock_now() - start);
+	return result;
+}

@@ -1,0 +1,118 @@
+#include "supervisor/listener.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "supervisor/clock.h"
+#include "supervisor/receivers.h"
+
+#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
+#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
+#endif
+
+static int listener = -1;
+
+/* A counter for each thread that injects. It is odd while that thread holds what a guest may already have. */
+static atomic_uint injections[RECEIVERS_MAX];
+static atomic_uint injecting_threads;
+
+void listener_adopt(int fd)
+{
+	listener = fd;
+	/* Linux 6.6 and later then run both sides of a call on one CPU. Older ones are only slower. */
+	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+}
+
+static bool has_hung_up(void)
+{
+	struct pollfd source = {.fd = listener};
+
+	return poll(&source, 1, 0) > 0 && (source.revents & POLLHUP);
+}
+
+bool listener_receive(struct seccomp_notif *notification)
+{
+	do {
+		*notification = (struct seccomp_notif){0};
+		if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, notification) == 0)
+			return true;
+		invariant(errno == ENOENT || errno == EINTR);
+	} while (!has_hung_up());
+	return false;
+}
+
+/* Each request takes a lock in the kernel, and stopping the supervisor interrupts the wait for it. */
+static int request(unsigned long number, void *argument)
+{
+	int result;
+
+	do
+		result = or_errno(ioctl(listener, number, argument));
+	while (result == -EINTR);
+	return result;
+}
+
+bool listener_is_pending(uint64_t id)
+{
+	return request(SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
+}
+
+void listener_reply(uint64_t id, long result)
+{
+	struct seccomp_notif_resp response = {.id = id, .val = result};
+
+	request(SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void listener_continue(uint64_t id)
+{
+	struct seccomp_notif_resp response = {.id = id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+
+	request(SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+static atomic_uint *own_injections(void)
+{
+	static _Thread_local atomic_uint *counter;
+
+	if (!counter) {
+		unsigned index = injecting_threads++;
+
+		invariant(index < RECEIVERS_MAX);
+		counter = &injections[index];
+	}
+	return counter;
+}
+
+int listener_inject(uint64_t id, int fd, bool close_on_exec, bool reply)
+{
+	atomic_uint *counter = own_injections();
+	struct seccomp_notif_addfd addition = {
+		.id = id,
+		.flags = reply ? SECCOMP_ADDFD_FLAG_SEND : 0,
+		.srcfd = fd,
+		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+	};
+
+	++*counter;
+	int result = request(SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+
+	close(fd);
+	++*counter;
+	return result;
+}
+
+void listener_settle_descriptors(void)
+{
+	for (unsigned i = 0; i < injecting_threads; i++) {
+		unsigned seen = injections[i];
+
+		while (seen % 2 && injections[i] == seen)
+			clock_pause();
+	}
+}

@@ -1,0 +1,57 @@
+#include "supervisor/notification.h"
+
+#include <errno.h>
+
+#include "supervisor/dispatch.h"
+#include "supervisor/diversion.h"
+#include "supervisor/listener.h"
+#include "supervisor/trace.h"
+
+static void answer(uint64_t id, const struct call *call, long result)
+{
+	trace_call(call, result);
+	if (call->action == CALL_CONTINUE)
+		listener_continue(id);
+	else if (call->action == CALL_REPLY && !call_restarts(result))
+		listener_reply(id, result);
+	else
+		diversion_request(id, call, result);
+}
+
+static void inject(uint64_t id, struct call *call)
+{
+	bool is_last_step = !call->inject.terminal && !trace_enabled;
+	long result = listener_inject(id, call->inject.fd, call->inject.close_on_exec, is_last_step);
+
+	if (result >= 0 && is_last_step)
+		return;
+	call->action = CALL_REPLY;
+	if (result >= 0 && call->inject.terminal)
+		result = call_acquire_terminal(call, result);
+	answer(id, call, result);
+}
+
+void notification_serve(const struct seccomp_notif *notification, unsigned removals)
+{
+	AUTO_TASK struct task *task = task_find(notification->pid);
+	uint64_t id = notification->id;
+
+	/* The caller may have been killed since, and its id have passed to another task. */
+	if (!task || (removals != task_removals() && !listener_is_pending(id))) {
+		listener_reply(id, -ENOSYS);
+		return;
+	}
+	if (diversion_admits(task)) {
+		listener_continue(id);
+		return;
+	}
+	struct call call = {.task = task, .number = notification->data.nr};
+
+	memcpy(call.args, notification->data.args, sizeof(call.args));
+	long result = dispatch(&call, syscall_outcome(call.number, call.args));
+
+	if (call.action == CALL_INJECT)
+		inject(id, &call);
+	else
+		answer(id, &call, result);
+}

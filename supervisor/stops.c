@@ -1,0 +1,188 @@
+#include "supervisor/stops.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "guest/loader_file.h"
+#include "supervisor/dispatch.h"
+#include "supervisor/diversion.h"
+#include "supervisor/interruption.h"
+#include "supervisor/newborn.h"
+#include "supervisor/trace.h"
+
+enum {
+	SYSCALL_STOP = SIGTRAP | 0x80
+};
+
+static int event_of(int status)
+{
+	return status >> 16;
+}
+
+bool stops_is_group_stop(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
+bool stops_is_trap(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
+}
+
+static void resume(const struct task *task, int signal)
+{
+	ptrace(diversion_is_active(task) ? PTRACE_SYSCALL : PTRACE_CONT, task->caller.tid, NULL,
+	       (long)signal);
+}
+
+/* The id that comes with a fork or an exec, or 0 if the thread has been killed. */
+static pid_t event_id(pid_t tid)
+{
+	unsigned long id = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, tid, NULL, &id);
+	return (pid_t)id;
+}
+
+static bool read_call(struct task *task, struct registers *registers, struct call *call)
+{
+	if (!registers_read(task->caller.tid, registers))
+		return false;
+	*call = (struct call){.task = task, .number = registers_number(registers)};
+	registers_arguments(registers, call->args);
+	return true;
+}
+
+/* A guest's own filter may ask for a tracer too. It gets Linux's answer for when there is none. */
+static void on_traced_call(struct task *task)
+{
+	struct registers registers;
+	struct call call;
+
+	if (diversion_is_running(task) || !read_call(task, &registers, &call))
+		return;
+	const struct outcome *outcome = syscall_outcome(call.number, call.args);
+	long result = outcome->disposition == TRACED ? dispatch(&call, outcome) : -ENOSYS;
+
+	trace_call(&call, result);
+	diversion_begin_at_entry(&call, result, &registers);
+}
+
+static uint64_t clone_flags(const struct call *call)
+{
+	if (call->number == SYS_clone)
+		return call->args[0];
+	return call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
+}
+
+static bool is_tracee(pid_t tid)
+{
+	siginfo_t info;
+
+	return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/* A child's first stop is a trap, unless its process is being stopped. */
+static void release_child(const struct task *child, int status)
+{
+	ptrace(stops_is_group_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, child->caller.tid, NULL, NULL);
+}
+
+static void on_fork(struct task *parent)
+{
+	pid_t tid = event_id(parent->caller.tid);
+	struct registers registers;
+	struct call call;
+
+	if (!tid || !read_call(parent, &registers, &call))
+		return;
+	int early_status = newborn_claim(tid);
+
+	/* It may have been killed and reaped already. */
+	if (!early_status && !is_tracee(tid))
+		return;
+	struct task *child = task_add_child(parent, tid, clone_flags(&call));
+
+	if (!child)
+		kill(tid, SIGKILL);
+	else if (early_status)
+		release_child(child, early_status);
+}
+
+void stops_handle_exit(pid_t tid)
+{
+	AUTO_TASK struct task *task = task_find(tid);
+
+	if (!task) {
+		newborn_claim(tid);
+		return;
+	}
+	diversion_forget(task);
+	task_remove(task);
+}
+
+/* A thread that execs takes over its leader's id, and the leader's exit is never reported. */
+static void on_exec(pid_t pid)
+{
+	pid_t former = event_id(pid);
+	AUTO_TASK struct task *task = task_find(former);
+
+	if (task && former != pid)
+		stops_handle_exit(pid);
+	if (task)
+		diversion_forget(task);
+	if (task && task->plan && !task_commit_exec(task) && loader_file_runs_in(pid))
+		resume(task, 0);
+	else
+		kill(pid, SIGKILL);
+}
+
+/* PTRACE_LISTEN keeps a thread stopped as it would be without a tracer, until SIGCONT traps it again. */
+static void on_event_stop(struct task *task, int status)
+{
+	bool diverted = diversion_on_interrupt(task);
+
+	if (stops_is_group_stop(status)) {
+		ptrace(PTRACE_LISTEN, task->caller.tid, NULL, NULL);
+		return;
+	}
+	if (!diverted)
+		interruption_review(task, 0);
+	resume(task, 0);
+}
+
+static void on_stop(struct task *task, int status)
+{
+	int signal = 0;
+
+	if (event_of(status) == PTRACE_EVENT_SECCOMP) {
+		on_traced_call(task);
+	} else if (event_of(status)) {
+		on_fork(task);
+	} else if (WSTOPSIG(status) == SYSCALL_STOP) {
+		diversion_on_syscall_stop(task);
+	} else {
+		signal = WSTOPSIG(status);
+		interruption_review(task, signal);
+	}
+	resume(task, signal);
+}
+
+void stops_handle(pid_t tid, int status)
+{
+	if (event_of(status) == PTRACE_EVENT_EXEC) {
+		on_exec(tid);
+		return;
+	}
+	AUTO_TASK struct task *task = task_find(tid);
+
+	if (!task)
+		newborn_add(tid, status);
+	else if (event_of(status) == PTRACE_EVENT_STOP)
+		on_event_stop(task, status);
+	else
+		on_stop(task, status);
+}

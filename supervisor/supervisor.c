@@ -1,0 +1,153 @@
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "guest/members.h"
+#include "guest/task.h"
+#include "supervisor/confine.h"
+#include "supervisor/filter.h"
+#include "supervisor/listener.h"
+#include "supervisor/receivers.h"
+#include "supervisor/spawn.h"
+#include "supervisor/stats.h"
+#include "supervisor/trace.h"
+#include "supervisor/tracer.h"
+
+static const struct vfs_hooks hooks = {
+	.find_task = member_view,
+	.list_processes = member_list,
+	.list_descriptor_tables = task_list_threads,
+	.set_busy = receivers_set_busy,
+	.settle_descriptors = listener_settle_descriptors,
+};
+
+static int checked(int error, const char *what)
+{
+	if (error)
+		message("cannot %s: %s", what, strerror(-error));
+	return error;
+}
+
+/* Every other signal stays blocked, so that no guest and no terminal can disturb us. */
+static void set_signals(void)
+{
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGIO, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+/* A core limit of 1 is the one that also keeps a dump from a crash handler behind a pipe. */
+static void set_limits(struct inheritance *inheritance)
+{
+	struct rlimit *descriptors = &inheritance->descriptor_limit;
+
+	inheritance->umask = umask(0);
+	getrlimit(RLIMIT_NOFILE, descriptors);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors->rlim_max, descriptors->rlim_max});
+	getrlimit(RLIMIT_CORE, &inheritance->core_limit);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+}
+
+static int inherit_descriptors(const struct launch *launch)
+{
+	int error = launch->terminal >= 0 ? vfs_inherit(launch->terminal) : 0;
+
+	for (size_t i = 0; i < launch->fd_count && !error; i++)
+		error = vfs_inherit(launch->fds[i].source);
+	return checked(error, "pass descriptors to the command");
+}
+
+/* A pipe must close when the guests close it. The standard numbers stay taken, by something harmless. */
+static void let_go(int fd, int placeholder)
+{
+	if (fd > STDERR_FILENO)
+		close(fd);
+	else if (fd >= 0 && fd != STDERR_FILENO)
+		dup2(placeholder, fd);
+}
+
+static void let_go_of_streams(const struct launch *launch)
+{
+	int placeholder = open("/", O_PATH | O_CLOEXEC);
+
+	for (size_t i = 0; i < launch->fd_count; i++)
+		let_go(launch->fds[i].source, placeholder);
+	let_go(launch->terminal, placeholder);
+	let_go(STDIN_FILENO, placeholder);
+	let_go(STDOUT_FILENO, placeholder);
+	close(placeholder);
+}
+
+/* Landlock comes before the fork: applied after it, it would cut us off from the guests' memory. */
+static int start_command(const struct launch *launch, const struct inheritance *inheritance,
+			 struct spawned *spawned)
+{
+	int error = checked(sandbox_join(launch->sandbox), "record this run in the sandbox");
+
+	if (!error)
+		error = inherit_descriptors(launch);
+	if (!error)
+		error = checked(or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1)), "adopt the command's orphans");
+	if (!error)
+		error = confine_supervisor(launch->sandbox);
+	if (!error)
+		error = spawn_command(launch, inheritance, spawned);
+	return error;
+}
+
+static int start_serving(const struct launch *launch, const struct spawned *spawned)
+{
+	let_go_of_streams(launch);
+	listener_adopt(spawned->listener);
+	int error = checked(filter_install_supervisor(), "install the supervisor's seccomp filter");
+
+	if (!error)
+		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
+	if (!error)
+		error = checked(receivers_start(), "start a thread");
+	if (error)
+		tracer_kill_all();
+	return error;
+}
+
+static struct report run(const struct launch *launch)
+{
+	struct report report = {.kind = REPORT_FAILED};
+	struct inheritance inheritance;
+	struct spawned spawned;
+
+	set_limits(&inheritance);
+	members_start(launch->sandbox);
+	if (vfs_start(launch->policy, launch->sandbox, &hooks))
+		return report;
+	if (!start_command(launch, &inheritance, &spawned) && !start_serving(launch, &spawned)) {
+		report = tracer_run();
+		receivers_stop();
+		stats_print();
+	}
+	vfs_stop();
+	return report;
+}
+
+_Noreturn void supervisor_main(const struct launch *launch)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
+		_exit(EXIT_UKRUN_FAILED);
+	set_signals();
+	/* The threads take turns far more than they compete, and each arena would cost memory at rest. */
+	mallopt(M_ARENA_MAX, 1);
+	trace_enabled = launch->policy->trace;
+	stats_enabled = launch->policy->stats;
+	struct report report = run(launch);
+
+	send(launch->channel, &report, sizeof(report), MSG_NOSIGNAL);
+	_exit(report.kind == REPORT_ENDED ? 0 : EXIT_UKRUN_FAILED);
+}

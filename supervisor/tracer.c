@@ -1,0 +1,201 @@
+#include "supervisor/tracer.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "guest/members.h"
+#include "supervisor/clock.h"
+#include "supervisor/diversion.h"
+#include "supervisor/newborn.h"
+#include "supervisor/stops.h"
+
+/* Processes that are already on their way out when the command ends get this long, and are not counted. */
+#define GRACE (20 * MILLISECOND)
+
+enum {
+	CHILDREN,
+	QUEUE,
+	CHANNEL,
+	SOURCES,
+
+	/* So that busy guests cannot keep us from the other sources. */
+	EVENTS_AT_ONCE = 64,
+};
+
+static struct pollfd sources[SOURCES];
+static struct {
+	pid_t pid;
+	bool stopped;
+	int status;
+	int64_t ended; /* when, or 0 */
+} command;
+
+int tracer_start(pid_t pid, int channel)
+{
+	sigset_t child_signal;
+
+	sigemptyset(&child_signal);
+	sigaddset(&child_signal, SIGCHLD);
+	command.pid = pid;
+	sources[CHILDREN].fd = or_errno(signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK));
+	sources[QUEUE].fd = task_queue_open();
+	sources[CHANNEL].fd = channel;
+	for (size_t i = 0; i < SOURCES; i++) {
+		if (sources[i].fd < 0)
+			return sources[i].fd;
+		sources[i].events = POLLIN;
+	}
+	return 0;
+}
+
+/*
+ * Returns the thread that has stopped or exited, 0 if none has, or -ECHILD. Its parent hears of an exit as
+ * soon as we reap it, so the task leaves the table before that.
+ */
+static pid_t next_event(int flags, int *status)
+{
+	siginfo_t info = {0};
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | __WALL | flags))
+		return errno == EINTR ? 0 : -ECHILD;
+	if (!info.si_pid)
+		return 0;
+	if (info.si_code != CLD_TRAPPED)
+		stops_handle_exit(info.si_pid);
+	if (waitpid(info.si_pid, status, WNOHANG | __WALL) <= 0)
+		return 0;
+	if (info.si_code == CLD_TRAPPED && !WIFSTOPPED(*status))
+		stops_handle_exit(info.si_pid);
+	return info.si_pid;
+}
+
+/* Every thread reports a group stop, and ukrun hears of it once. */
+static void watch_job_control(pid_t tid, int status)
+{
+	if (command.stopped ? !stops_is_trap(status) : !stops_is_group_stop(status))
+		return;
+	AUTO_TASK struct task *task = task_find(tid);
+	struct report report = {.kind = REPORT_STOPPED, .status = WSTOPSIG(status)};
+
+	if (!task || task->caller.tgid != command.pid || command.ended)
+		return;
+	command.stopped = !command.stopped;
+	if (command.stopped)
+		send(sources[CHANNEL].fd, &report, sizeof(report), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+/* Returns 0 if that was all, 1 if more may be waiting, or -ECHILD. */
+static int handle_events(void)
+{
+	for (int i = 0; i < EVENTS_AT_ONCE; i++) {
+		int status;
+		pid_t tid = next_event(WNOHANG, &status);
+
+		if (tid <= 0)
+			return tid;
+		if (WIFSTOPPED(status)) {
+			watch_job_control(tid, status);
+			stops_handle(tid, status);
+		} else if (tid == command.pid && !command.ended) {
+			command.status = status;
+			command.ended = clock_now();
+		}
+	}
+	return 1;
+}
+
+static void attend_queue(void)
+{
+	for (struct task *task; (task = task_queue_pop()); task_put(task))
+		diversion_attend(task);
+}
+
+/* Returns false if ukrun has gone. */
+static bool obey_request(void)
+{
+	struct request request;
+	ssize_t size = recv(sources[CHANNEL].fd, &request, sizeof(request), MSG_DONTWAIT);
+
+	if (size != sizeof(request))
+		return size < 0 && errno == EAGAIN;
+	if (command.ended)
+		return true;
+	pid_t group = request.kind == REQUEST_SIGNAL_GROUP ? getpgid(command.pid) : 0;
+
+	if (group > 0)
+		member_signal_group(group, 0, request.signal);
+	else
+		kill(command.pid, request.signal);
+	return true;
+}
+
+/* Returns false if ukrun has gone. */
+static bool await_sources(int64_t deadline)
+{
+	int64_t left = deadline == NEVER ? 0 : deadline - clock_now();
+	struct timespec timeout = {left > 0 ? left / SECOND : 0, left > 0 ? left % SECOND : 0};
+	struct signalfd_siginfo signal;
+	eventfd_t count;
+
+	if (ppoll(sources, SOURCES, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+		return true;
+	if (sources[CHILDREN].revents && read(sources[CHILDREN].fd, &signal, sizeof(signal)) < 0)
+		return true;
+	if (sources[QUEUE].revents && eventfd_read(sources[QUEUE].fd, &count) == 0)
+		attend_queue();
+	return !sources[CHANNEL].revents || obey_request();
+}
+
+static unsigned kill_processes(void)
+{
+	AUTO_BUFFER struct buffer pids = {0};
+
+	task_list_processes(&pids);
+	/* Exiting kills them all the same. */
+	if (pids.error)
+		_exit(EXIT_UKRUN_FAILED);
+	for (size_t i = 0; i < pids.size / sizeof(pid_t); i++)
+		kill(((const pid_t *)pids.data)[i], SIGKILL);
+	newborn_kill_all();
+	return pids.size / sizeof(pid_t);
+}
+
+/* Whatever stops from here on was being forked, and has run no code yet. */
+static void reap_all(void)
+{
+	int status;
+
+	for (pid_t tid; (tid = next_event(0, &status)) >= 0;)
+		if (tid && WIFSTOPPED(status))
+			kill(tid, SIGKILL);
+	attend_queue();
+}
+
+void tracer_kill_all(void)
+{
+	kill_processes();
+	reap_all();
+}
+
+struct report tracer_run(void)
+{
+	for (int more; (more = handle_events()) >= 0;) {
+		int64_t deadline = clock_earlier(diversion_expire(), newborn_expire());
+
+		if (command.ended && clock_now() >= command.ended + GRACE)
+			break;
+		if (command.ended)
+			deadline = clock_earlier(deadline, command.ended + GRACE);
+		if (!await_sources(more ? 0 : deadline))
+			break;
+	}
+	struct report report = {command.ended ? REPORT_ENDED : REPORT_FAILED, command.status,
+				kill_processes()};
+
+	reap_all();
+	return report;
+}

@@ -1,0 +1,20 @@
+/* Handlers of the calls that concern processes, by the source file that holds them. */
+#pragma once
+
+#include "syscalls/call.h"
+
+/* exec.c */
+call_handler sys_execve, sys_execveat, sys_loader_fetch;
+
+/* signals.c */
+call_handler sys_kill, sys_tkill, sys_tgkill, sys_rt_sigqueueinfo, sys_rt_tgsigqueueinfo;
+call_handler sys_pidfd_send_signal, sys_fcntl_setown, sys_fcntl_setown_ex;
+
+/* process_ids.c */
+call_handler sys_on_process; /* any call whose first argument is a process or thread id */
+call_handler sys_on_clock;   /* any whose first argument is a clock, which may be a process's */
+call_handler sys_capget, sys_getpriority, sys_setpriority, sys_ioprio;
+
+/* process_state.c */
+call_handler sys_getrlimit, sys_setrlimit, sys_prlimit64;
+call_handler sys_prctl_get_dumpable, sys_prctl_set_dumpable, sys_unshare;

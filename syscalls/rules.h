@@ -1,0 +1,180 @@
+/* The table's notation, and its rules for calls whose fate depends on an argument. Only for table.c. */
+#pragma once
+
+#include <asm/ioctls.h>
+#include <asm/termbits.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <linux/ioprio.h>
+#include <linux/random.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "syscalls/files.h"
+#include "syscalls/processes.h"
+#include "syscalls/table.h"
+
+/* The filter's generator needs the table, but none of the code behind it. */
+#ifdef TABLE_WITHOUT_HANDLERS
+#define HANDLER(function) NULL
+#else
+#define HANDLER(function) function
+#endif
+
+/* clang-format off */
+#define FORWARD .outcome = {.disposition = FORWARDED}
+#define NOTIFY(function) .outcome = {.disposition = NOTIFIED, .handler = HANDLER(function)}
+#define TRACE(function) .outcome = {.disposition = TRACED, .handler = HANDLER(function)}
+#define REFUSE(number, why) .outcome = {.disposition = REFUSED, .error = (number), .reason = (why)}
+
+/* Linux ignores the upper half of an int argument, so the tests must too. */
+#define IS(index, constant) {(index), UINT32_MAX, (uint32_t)(constant), false}
+#define BITS_ARE(index, bits, constant) {(index), (uint32_t)(bits), (constant), false}
+#define BITS_ARE_NOT(index, bits, constant) {(index), (uint32_t)(bits), (constant), true}
+#define LACKS(index, bits) BITS_ARE(index, bits, 0)
+
+#define REQUEST(request) {{IS(1, request)}, FORWARD}
+#define OPTION(option) {{IS(0, option)}, FORWARD}
+
+/* Newer than the headers of the oldest system that builds ukrun. */
+enum {
+	FCNTL_DUPFD_QUERY = 1027,
+	PRCTL_SET_MDWE = 65,
+	PRCTL_GET_MDWE = 66,
+	PRCTL_GET_AUXV = 0x41555856,
+};
+
+/*
+ * TIOCSPGRP and TIOCSIG reach only a terminal's own session, which holds no outsider. The supervisor may
+ * be in it, and blocks every signal that a terminal can send.
+ */
+static const struct rule ioctl_rules[] = {
+	REQUEST(TCGETS), REQUEST(TCSETS), REQUEST(TCSETSW), REQUEST(TCSETSF),
+	REQUEST(TCGETS2), REQUEST(TCSETS2), REQUEST(TCSETSW2), REQUEST(TCSETSF2),
+	REQUEST(TCGETA), REQUEST(TCSETA), REQUEST(TCSETAW), REQUEST(TCSETAF),
+	REQUEST(TCSBRK), REQUEST(TCSBRKP), REQUEST(TCXONC), REQUEST(TCFLSH),
+	REQUEST(TIOCEXCL), REQUEST(TIOCNXCL), REQUEST(TIOCGEXCL), REQUEST(TIOCGETD),
+	REQUEST(TIOCSCTTY), REQUEST(TIOCNOTTY), REQUEST(TIOCGPGRP), REQUEST(TIOCSPGRP), REQUEST(TIOCGSID),
+	REQUEST(TIOCGWINSZ), REQUEST(TIOCSWINSZ), REQUEST(TIOCOUTQ), REQUEST(TIOCSIG),
+	REQUEST(TIOCPKT), REQUEST(TIOCGPKT), REQUEST(TIOCGPTN), REQUEST(TIOCSPTLCK), REQUEST(TIOCGPTLCK),
+	REQUEST(FIONREAD), REQUEST(FIONBIO), REQUEST(FIOCLEX), REQUEST(FIONCLEX), REQUEST(FIOASYNC),
+	REQUEST(FIOQSIZE), REQUEST(FIGETBSZ), REQUEST(FICLONE), REQUEST(FICLONERANGE),
+	REQUEST(FS_IOC_GETFLAGS), REQUEST(FS_IOC_FIEMAP), REQUEST(RNDGETENTCNT),
+	{{IS(1, TIOCGPTPEER)}, NOTIFY(sys_ioctl_pty_peer)},
+	{{IS(1, TIOCSTI)}, REFUSE(EPERM, "it types into a terminal")},
+	{{IS(1, TIOCCONS)}, REFUSE(EPERM, "it takes over the host's console")},
+	{{IS(1, FS_IOC_SETFLAGS)}, REFUSE(EOPNOTSUPP, "it changes a file through a read-only descriptor")},
+};
+
+/* O_ASYNC on a terminal signals its foreground group, so the signal must be one that can be blocked. */
+static const struct rule fcntl_rules[] = {
+	REQUEST(F_DUPFD), REQUEST(F_DUPFD_CLOEXEC), REQUEST(FCNTL_DUPFD_QUERY),
+	REQUEST(F_GETFD), REQUEST(F_SETFD), REQUEST(F_GETFL), REQUEST(F_SETFL),
+	REQUEST(F_GETOWN), REQUEST(F_GETOWN_EX), REQUEST(F_GETSIG), REQUEST(F_GETLEASE),
+	REQUEST(F_GETPIPE_SZ), REQUEST(F_SETPIPE_SZ), REQUEST(F_GET_SEALS), REQUEST(F_ADD_SEALS),
+	{{IS(1, F_GETLK)}, NOTIFY(sys_fcntl_lock)},
+	{{IS(1, F_SETLK)}, NOTIFY(sys_fcntl_lock)},
+	{{IS(1, F_SETLKW)}, TRACE(sys_fcntl_lock)},
+	{{IS(1, F_OFD_GETLK)}, NOTIFY(sys_fcntl_lock)},
+	{{IS(1, F_OFD_SETLK)}, NOTIFY(sys_fcntl_lock)},
+	{{IS(1, F_OFD_SETLKW)}, TRACE(sys_fcntl_lock)},
+	{{IS(1, F_SETOWN)}, NOTIFY(sys_fcntl_setown)},
+	{{IS(1, F_SETOWN_EX)}, NOTIFY(sys_fcntl_setown_ex)},
+	{{IS(1, F_SETSIG), IS(2, SIGKILL)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
+	{{IS(1, F_SETSIG), IS(2, SIGSTOP)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
+	{{IS(1, F_SETSIG)}, NOTIFY(call_continue)},
+	{{IS(1, F_SETLEASE)}, REFUSE(EINVAL, "a lease would stall the host's processes")},
+	{{IS(1, F_NOTIFY)}, REFUSE(EINVAL, "it would watch a host directory")},
+};
+
+/* Without a capability, PR_SET_MM_MAP cannot change the executable, which must stay the loader. */
+static const struct rule prctl_rules[] = {
+	OPTION(PR_SET_PDEATHSIG), OPTION(PR_GET_PDEATHSIG), OPTION(PR_SET_NAME), OPTION(PR_GET_NAME),
+	OPTION(PR_SET_KEEPCAPS), OPTION(PR_GET_KEEPCAPS), OPTION(PR_CAPBSET_READ), OPTION(PR_CAPBSET_DROP),
+	OPTION(PR_SET_SECUREBITS), OPTION(PR_GET_SECUREBITS), OPTION(PR_CAP_AMBIENT),
+	OPTION(PR_SET_SECCOMP), OPTION(PR_GET_SECCOMP), OPTION(PR_SET_NO_NEW_PRIVS), OPTION(PR_GET_NO_NEW_PRIVS),
+	OPTION(PR_SET_TIMERSLACK), OPTION(PR_GET_TIMERSLACK), OPTION(PR_GET_TIMING),
+	OPTION(PR_SET_TSC), OPTION(PR_GET_TSC), OPTION(PR_MCE_KILL), OPTION(PR_MCE_KILL_GET),
+	OPTION(PR_SET_CHILD_SUBREAPER), OPTION(PR_GET_CHILD_SUBREAPER), OPTION(PR_GET_TID_ADDRESS),
+	OPTION(PR_SET_THP_DISABLE), OPTION(PR_GET_THP_DISABLE), OPTION(PR_SET_VMA), OPTION(PR_SET_PTRACER),
+	OPTION(PR_SET_SPECULATION_CTRL), OPTION(PR_GET_SPECULATION_CTRL),
+	OPTION(PRCTL_SET_MDWE), OPTION(PRCTL_GET_MDWE), OPTION(PRCTL_GET_AUXV),
+	{{IS(0, PR_SET_MM), IS(1, PR_SET_MM_MAP)}, FORWARD},
+	{{IS(0, PR_SET_MM), IS(1, PR_SET_MM_MAP_SIZE)}, FORWARD},
+	{{IS(0, PR_SET_MM)}, REFUSE(EPERM, "it needs a capability")},
+	{{IS(0, PR_GET_DUMPABLE)}, NOTIFY(sys_prctl_get_dumpable)},
+	{{IS(0, PR_SET_DUMPABLE)}, NOTIFY(sys_prctl_set_dumpable)},
+};
+
+#define NAMESPACE_FLAGS (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
+			 CLONE_NEWPID | CLONE_NEWNET)
+
+static const struct rule clone_rules[] = {
+	{{LACKS(0, NAMESPACE_FLAGS | CLONE_UNTRACED)}, FORWARD},
+};
+
+static const struct rule unshare_rules[] = {
+	{{LACKS(0, NAMESPACE_FLAGS | CLONE_NEWTIME)}, NOTIFY(sys_unshare)},
+};
+
+static const struct rule seccomp_rules[] = {
+	{{IS(0, SECCOMP_SET_MODE_FILTER), LACKS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}, FORWARD},
+	{{IS(0, SECCOMP_SET_MODE_FILTER)}, REFUSE(EBUSY, "a listener could let any call continue")},
+	OPTION(SECCOMP_GET_ACTION_AVAIL), OPTION(SECCOMP_GET_NOTIF_SIZES),
+};
+
+#define SOCKET_TYPE_BITS (~(SOCK_NONBLOCK | SOCK_CLOEXEC))
+
+static const struct rule socketpair_rules[] = {
+	{{IS(0, AF_UNIX), BITS_ARE(1, SOCKET_TYPE_BITS, SOCK_STREAM)}, FORWARD},
+	{{IS(0, AF_UNIX), BITS_ARE(1, SOCKET_TYPE_BITS, SOCK_SEQPACKET)}, FORWARD},
+	{{IS(0, AF_UNIX)}, REFUSE(ESOCKTNOSUPPORT, "a datagram socket can send to any host address")},
+	{{IS(0, AF_INET)}, REFUSE(EOPNOTSUPP, "only Unix sockets come in pairs")},
+	{{IS(0, AF_INET6)}, REFUSE(EOPNOTSUPP, "only Unix sockets come in pairs")},
+};
+
+static const struct rule flock_rules[] = {
+	{{BITS_ARE(1, ~LOCK_NB, LOCK_UN)}, FORWARD},
+	{{IS(1, LOCK_SH)}, TRACE(sys_flock)},
+	{{IS(1, LOCK_EX)}, TRACE(sys_flock)},
+};
+
+/* Id 0 is the caller. */
+static const struct rule own_process_rules[] = {
+	{{IS(0, 0)}, FORWARD},
+};
+
+static const struct rule priority_rules[] = {
+	{{IS(0, PRIO_PROCESS), IS(1, 0)}, FORWARD},
+};
+
+static const struct rule ioprio_rules[] = {
+	{{IS(0, IOPRIO_WHO_PROCESS), IS(1, 0)}, FORWARD},
+};
+
+/* Only a negative clock names a process. */
+static const struct rule clock_rules[] = {
+	{{LACKS(0, 0x80000000)}, FORWARD},
+};
+
+static const struct rule sleep_rules[] = {
+	{{LACKS(0, 0x80000000)}, FORWARD},
+	{{BITS_ARE(0, 0x80000000, 0x80000000)}, TRACE(sys_on_clock)},
+};
+
+/* Four bits tell all of Linux's resources apart. */
+static const struct rule rlimit_rules[] = {
+	{{BITS_ARE_NOT(0, 0xf, RLIMIT_CORE)}, FORWARD},
+};
+
+static const struct rule prlimit_rules[] = {
+	{{IS(0, 0), BITS_ARE_NOT(1, 0xf, RLIMIT_CORE)}, FORWARD},
+};
+/* clang-format on */

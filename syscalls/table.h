@@ -1,0 +1,65 @@
+/*
+ * The one table that says what happens to every system call. The filter is generated from it, and the
+ * dispatch and --trace read it.
+ *
+ * The filter decides only what is forwarded or traced. All else notifies the supervisor, refusals too,
+ * so that they can be reported.
+ *
+ * A signal never interrupts a notified call that continues, so one that may then block must be traced.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "syscalls/call.h"
+
+enum {
+	SYSCALL_LIMIT = 472, /* numbers from here on are unknown */
+	RULE_TESTS_MAX = 2,
+};
+
+enum disposition {
+	REFUSED,   /* fails with `error` */
+	FORWARDED, /* the host runs it, and the supervisor never hears of it */
+	NOTIFIED,  /* `handler` serves it on a receiver */
+	TRACED, /* `handler` serves it on the tracer, which is cheaper before a native call; no injecting */
+};
+
+struct outcome {
+	enum disposition disposition;
+	int error;
+	const char *reason; /* for a refusal */
+	call_handler *handler;
+};
+
+/* Holds if `(argument & mask) == value`, or with `differs` if not. An empty test always holds. */
+struct scalar_test {
+	unsigned argument;
+	uint64_t mask, value;
+	bool differs;
+};
+
+/*
+ * The first rule whose tests all hold decides. A filter has no order, so a rule that forwards or traces
+ * must not overlap an earlier one, and a call that has rules cannot be forwarded or traced otherwise.
+ */
+struct rule {
+	struct scalar_test tests[RULE_TESTS_MAX];
+	struct outcome outcome;
+};
+
+struct syscall_entry {
+	const char *name;
+	/*
+	 * A letter for each argument: d int, l long, x hexadecimal, o octal, s string, v vector of strings,
+	 * a directory descriptor.
+	 */
+	const char *formats;
+	struct outcome outcome; /* where no rule holds */
+	const struct rule *rules;
+	size_t rule_count;
+};
+
+/* Never NULL: a number that Linux does not have is refused, under the name "unknown". */
+const struct syscall_entry *syscall_entry(int number);
+const struct outcome *syscall_outcome(int number, const uint64_t args[6]);
