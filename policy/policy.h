@@ -12,7 +12,10 @@
 
 #include "base/buffer.h"
 
+struct file_rules;
+struct network;
 struct policy;
+struct settings;
 
 enum mount_kind {
 	MOUNT_PRIVATE,       /* a directory that exists only in the sandbox */
@@ -60,4 +63,17 @@ struct policy {
 	/* Normal host paths that no mount shows: ukrun's state and configuration. They need not exist. */
 	char **hidden;
 	size_t hidden_count;
+
+	/* Where a throw-away sandbox goes if `state_dir` is unusable; NULL if the user named that one. */
+	char *spare_state_dir;
+	struct file_rules *files; /* for policy/files.h */
+	int git_channel;          /* the supervisor's end of the socket of policy/git.h, or -1 */
+	struct network *network;  /* for policy/network.h; NULL means no network */
 };
+
+/* Looks at the host and decides. On failure it has printed the cause and the way out. Free it either way. */
+int policy_build(struct policy *policy, const struct settings *settings);
+void policy_free(struct policy *policy);
+
+/* Tells the command which sandbox it runs in. */
+void policy_announce_sandbox(struct policy *policy, const char *name);

@@ -1,6 +1,9 @@
 /*
  * A sandbox's directory: finding it, sharing it between runs, and deleting a throw-away one.
- * What the directory holds is store/store.h's business.
+ * The directory holds two files of ours, and the rest is store/store.h's business:
+ *
+ *   workspace   the path of the workspace that it was made for and a newline, or nothing if there was none
+ *   runs        empty; each live supervisor read-locks the byte at its pid, and its mtime is the last use
  */
 #pragma once
 
@@ -15,6 +18,8 @@ struct sandbox {
 	char *path; /* a normal host path */
 	int dir;    /* O_RDONLY and close-on-exec; holds the shared flock that every run takes */
 	bool throw_away;
+	bool joined;
+	int runs; /* once joined: the file whose locks tell of live runs */
 };
 
 /* Finds or makes the policy's sandbox. On failure it has printed the cause and the way out. */

@@ -1,0 +1,201 @@
+#include "policy/options.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+
+enum {
+	SANDBOX_NAME_MAX = 64,
+	OPTION_NAME_MAX = 32,
+};
+
+static void *field(struct settings *settings, const struct option_spec *option)
+{
+	return (char *)settings + option->detail;
+}
+
+static int set_flag(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	(void)value;
+	*(bool *)field(settings, option) = true;
+	return 0;
+}
+
+static int set_text(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	char **text = field(settings, option);
+
+	free(*text);
+	*text = string_copy(value);
+	return 0;
+}
+
+static int add_text(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	strings_add(field(settings, option), value);
+	return 0;
+}
+
+static int add_mount(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	settings->mounts = must_allocate(
+		reallocarray(settings->mounts, settings->mount_count + 1, sizeof(*settings->mounts)));
+	settings->mounts[settings->mount_count++] =
+		(struct mount_request){(enum mount_kind)option->detail, option->name, string_copy(value)};
+	return 0;
+}
+
+static int add_variable(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	size_t name_length = strcspn(value, "=");
+
+	if (name_length == 0 || (value[name_length] && strcspn(value, "*?[") < name_length)) {
+		message("--env %s: a value needs one plain name; write NAME=VALUE, NAME or 'GLOB'", value);
+		return -EINVAL;
+	}
+	return add_text(settings, option, value);
+}
+
+static int set_name(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	bool valid = strlen(value) <= SANDBOX_NAME_MAX && *value != '.' && *value != '-';
+
+	for (const char *at = value; *at; at++)
+		valid = valid && (isalnum((unsigned char)*at) || strchr("._-", *at));
+	if (!valid) {
+		message("--name %s: not a valid name; use up to %d letters, digits, '.', '_' and '-', "
+			"with neither '.' nor '-' first",
+			value, SANDBOX_NAME_MAX);
+		return -EINVAL;
+	}
+	return set_text(settings, option, value);
+}
+
+static int keep_fd(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	size_t at = 0, count = settings->kept_fd_count;
+	char *end;
+	long fd = strtol(value, &end, 10);
+
+	if (!isdigit((unsigned char)*value) || *end || fd > INT_MAX) {
+		message("--%s %s: not a descriptor; give its number, such as 3", option->name, value);
+		return -EINVAL;
+	}
+	while (at < count && settings->kept_fds[at] < fd)
+		at++;
+	if (fd <= STDERR_FILENO || (at < count && settings->kept_fds[at] == fd))
+		return 0;
+	settings->kept_fds = must_allocate(reallocarray(settings->kept_fds, count + 1, sizeof(int)));
+	memmove(settings->kept_fds + at + 1, settings->kept_fds + at, (count - at) * sizeof(int));
+	settings->kept_fds[at] = (int)fd;
+	settings->kept_fd_count++;
+	return 0;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+const struct option_spec option_table[] = {
+	{"Files", "ro", 0, "HOST[:GUEST]", "show a host file or directory read-only", add_mount,
+	 MOUNT_READ_ONLY},
+	{NULL, "cow", 0, "HOST[:GUEST]", "show it, and keep changes in the sandbox", add_mount,
+	 MOUNT_COPY_ON_WRITE},
+	{NULL, "rw", 0, "HOST[:GUEST]", "show it writable for real, protected files excepted", add_mount,
+	 MOUNT_READ_WRITE},
+	{NULL, "deny-file", 0, "GLOB", "make matching files secret (gitignore syntax)", add_text,
+	 FIELD(denied_files)},
+	{NULL, "allow-file", 0, "GLOB", "lift the built-in secret patterns from them", add_text,
+	 FIELD(allowed_files)},
+	{NULL, "workspace", 0, "DIR", "use DIR as the workspace", set_text, FIELD(workspace)},
+	{NULL, "chdir", 'C', "DIR", "start in DIR", set_text, FIELD(directory)},
+
+	{"Sandbox", "name", 0, "NAME", "use that sandbox, creating it if need be", set_name, FIELD(name)},
+	{NULL, "rm", 0, NULL, "use a fresh sandbox and delete it afterwards", set_flag, FIELD(throw_away)},
+	{NULL, "isolated", 0, NULL, "--rm, with no workspace or home toolchains", set_flag, FIELD(isolated)},
+
+	{"Environment", "env", 'e', "NAME[=VALUE]", "pass or set a variable; NAME may be a glob",
+	 add_variable, FIELD(variables)},
+	{NULL, "keep-fd", 0, "N", "pass descriptor N", keep_fd, 0},
+
+	{"Insight", "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
+	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
+	{NULL, "quiet", 'q', NULL, "print only ukrun's own failures", set_flag, FIELD(quiet)},
+	{NULL, "help", 'h', NULL, "print this help", set_flag, FIELD(help)},
+	{NULL, "version", 0, NULL, "print the version", set_flag, FIELD(version)},
+};
+const size_t option_count = ARRAY_SIZE(option_table);
+
+const struct option_spec *option_find(const char *name)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (strcmp(option_table[i].name, name) == 0)
+			return &option_table[i];
+	return NULL;
+}
+
+/* Levenshtein's distance, blind to letter case. */
+static size_t edit_distance(const char *typed, const char *name)
+{
+	size_t length = strnlen(name, OPTION_NAME_MAX);
+	size_t row[OPTION_NAME_MAX + 1];
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *typed; typed++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[j - 1]);
+
+			diagonal = row[j];
+			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+const struct option_spec *option_nearest(const char *name)
+{
+	const struct option_spec *nearest = NULL;
+	size_t length = strlen(name);
+	size_t best = length < 4 ? 2 : 3;
+
+	for (size_t i = 0; i < option_count; i++) {
+		bool abbreviates = length > 1 && strncmp(option_table[i].name, name, length) == 0;
+		size_t distance = abbreviates ? 0 : edit_distance(name, option_table[i].name);
+
+		if (distance < best) {
+			best = distance;
+			nearest = &option_table[i];
+		}
+	}
+	return nearest;
+}
+
+int option_apply(const struct option_spec *option, struct settings *settings, const char *value)
+{
+	if (option->argument && (!value || !*value)) {
+		message("--%s needs a value; write --%s %s", option->name, option->name, option->argument);
+		return -EINVAL;
+	}
+	return option->apply(settings, option, value);
+}
+
+void settings_free(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->mount_count; i++)
+		free(settings->mounts[i].text);
+	free(settings->mounts);
+	strings_free(&settings->denied_files);
+	strings_free(&settings->allowed_files);
+	strings_free(&settings->variables);
+	strings_free(&settings->command);
+	free(settings->kept_fds);
+	free(settings->workspace);
+	free(settings->directory);
+	free(settings->name);
+	*settings = (struct settings){0};
+}

@@ -1,0 +1,51 @@
+/* The options, as one table, and what the user has said with them before anything is checked on the host. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/strings.h"
+#include "policy/policy.h"
+
+#define AUTO_SETTINGS __attribute__((cleanup(settings_free)))
+
+struct mount_request {
+	enum mount_kind kind;
+	const char *option; /* its name, for messages */
+	char *text;         /* HOST[:GUEST] */
+};
+
+struct settings {
+	struct mount_request *mounts;
+	size_t mount_count;
+	struct strings denied_files, allowed_files;
+	struct strings variables; /* NAME, GLOB or NAME=VALUE, in the order given */
+	struct strings command;
+	int *kept_fds; /* sorted, distinct, all above 2 */
+	size_t kept_fd_count;
+	char *workspace, *directory, *name;
+	bool throw_away, isolated, trace, stats, quiet, help, version;
+};
+
+struct option_spec {
+	const char *heading; /* starts a group in the help */
+	const char *name;
+	char letter;          /* or 0 */
+	const char *argument; /* what the help calls the value, or NULL if it takes none */
+	const char *help;
+	int (*apply)(struct settings *settings, const struct option_spec *option, const char *value);
+	size_t detail; /* for `apply`: an offset in struct settings, or a mount's kind */
+};
+
+extern const struct option_spec option_table[];
+extern const size_t option_count;
+
+const struct option_spec *option_find(const char *name);
+
+/* The option that a mistyped name most likely means, or NULL if none is close. */
+const struct option_spec *option_nearest(const char *name);
+
+/* On failure it has printed the cause and the way out. */
+int option_apply(const struct option_spec *option, struct settings *settings, const char *value);
+
+void settings_free(struct settings *settings);

@@ -1,0 +1,282 @@
+#include "policy/policy.h"
+
+#include <pwd.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "policy/environment.h"
+#include "policy/file_rules.h"
+#include "policy/git.h"
+#include "policy/options.h"
+#include "policy/repository.h"
+#include "policy/system.h"
+#include "policy/toolchains.h"
+#include "policy/view.h"
+#include "policy/workspace.h"
+
+/* The XDG specification has relative paths ignored, and no other reading of a relative HOME is safe. */
+static const char *absolute_variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value == '/' ? value : NULL;
+}
+
+static const char *find_home(void)
+{
+	const char *home = absolute_variable("HOME");
+	const struct passwd *user = home ? NULL : getpwuid(geteuid());
+
+	if (home)
+		return home;
+	return user && user->pw_dir[0] == '/' ? user->pw_dir : "/";
+}
+
+static int check_conflicts(const struct settings *settings)
+{
+	if (settings->name && (settings->throw_away || settings->isolated)) {
+		message("--name keeps a sandbox and %s deletes it; use one of them",
+			settings->isolated ? "--isolated" : "--rm");
+		return -EINVAL;
+	}
+	if (settings->workspace && settings->isolated) {
+		message("--isolated runs have no workspace; drop --workspace, or use --cow DIR or --rm");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/* Returns the hidden path, which the view owns. */
+static const char *hide(struct view *view, const char *directory, const char *name)
+{
+	AUTO_FREE char *path = path_join(directory, name);
+
+	strings_take(&view->hidden, path_resolve_on_host(path));
+	return view->hidden.items[view->hidden.count - 1];
+}
+
+/* Hides every place that some run of this user may use, not only this run's. */
+static int place_state(struct policy *policy, struct view *view)
+{
+	const char *named = getenv("UKRUN_STATE_DIR");
+	AUTO_FREE char *spare_name = string_format("ukrun-%u", (unsigned)geteuid());
+	AUTO_FREE char *temporary = path_resolve_on_host("/tmp");
+	AUTO_FREE char *spare = path_join(temporary, spare_name);
+	const char *state = hide(view, view->home, ".local/state/ukrun");
+
+	/* Not resolved: anyone can put a symlink there. */
+	strings_add(&view->hidden, spare);
+	hide(view, "/etc", "ukrun");
+	hide(view, view->home, ".config/ukrun");
+	if (absolute_variable("XDG_CONFIG_HOME"))
+		hide(view, absolute_variable("XDG_CONFIG_HOME"), "ukrun");
+	if (absolute_variable("XDG_STATE_HOME"))
+		state = hide(view, absolute_variable("XDG_STATE_HOME"), "ukrun");
+	if (named && *named) {
+		AUTO_FREE char *absolute = view_absolute(view, named);
+
+		if (!absolute)
+			return -ENOENT;
+		state = hide(view, "/", absolute);
+	} else {
+		policy->spare_state_dir = take_pointer(spare);
+	}
+	policy->state_dir = string_copy(state);
+	if (path_below(view->home, state) || (view->cwd && strcmp(view->cwd, state) == 0)) {
+		message("the state directory %s is hidden from commands, so it cannot be the current one or "
+			"hold the home; set UKRUN_STATE_DIR to a directory of its own",
+			state);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static void add_generated(struct view *view, const char *name,
+			  int (*generate)(const struct policy *, struct buffer *))
+{
+	AUTO_FREE char *guest = path_join(view->home, name);
+
+	if (view_enclosing(view, guest)->kind == MOUNT_PRIVATE)
+		view_put(view, (struct mount_rule){.kind = MOUNT_GENERATED,
+						   .guest = guest,
+						   .mode = 0644,
+						   .owner = geteuid(),
+						   .generate = generate});
+}
+
+/* Where the user has no git settings, no command should pay for loading libgit2 to learn that. */
+static void add_git_settings(struct view *view)
+{
+	const char *base = absolute_variable("XDG_CONFIG_HOME");
+	const char *named = absolute_variable("GIT_CONFIG_GLOBAL");
+
+	if (!path_exists(view->home, named ? named : ".gitconfig") &&
+	    !(base ? path_exists(base, "git") : path_exists(view->home, ".config/git")))
+		return;
+	add_generated(view, ".gitconfig", git_generate_config);
+	add_generated(view, ".config/git/ignore", git_generate_ignore);
+}
+
+static int add_patterns(struct patterns *patterns, const struct strings *texts, const char *option)
+{
+	for (size_t i = 0; i < texts->count; i++) {
+		if (patterns_add(patterns, texts->items[i])) {
+			message("--%s '%s': matches no file; give a name, a path in the workspace or an "
+				"absolute path",
+				option, texts->items[i]);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static bool writes_to_host(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->mount_count; i++)
+		if (settings->mounts[i].kind == MOUNT_READ_WRITE)
+			return true;
+	return false;
+}
+
+static int build_file_rules(struct file_rules *rules, const struct view *view,
+			    const struct settings *settings)
+{
+	const char *base = view->workspace ? view->workspace : view->cwd;
+
+	rules->base = string_copy(base ? base : "/");
+	rules->home = string_copy(view->home);
+	if (view->workspace)
+		rules->git_dirs = repository_verified_dirs(view->workspace);
+	for (size_t i = 0; i < rules->git_dirs.count && writes_to_host(settings); i++)
+		repository_list_hook_paths(view->workspace, rules->git_dirs.items[i], view->home,
+					   &rules->hook_paths);
+	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file"))
+		return -EINVAL;
+	return add_patterns(&rules->allowed, &settings->allowed_files, "allow-file");
+}
+
+static int plan_view(struct policy *policy, struct view *view, const struct settings *settings,
+		     const struct strings *environment)
+{
+	int err = place_state(policy, view);
+
+	if (!err && !settings->isolated)
+		err = view_add_workspace(view, settings);
+	for (size_t i = 0; !err && i < settings->mount_count; i++)
+		err = view_add_request(view, &settings->mounts[i]);
+	if (!err)
+		err = build_file_rules(policy->files, view, settings);
+	if (err)
+		return err;
+	view_add_git_dirs(view, &policy->files->git_dirs);
+	if (!settings->isolated) {
+		view_add_toolchains(view, environment);
+		add_git_settings(view);
+	}
+	view_hide_credentials(view, environment);
+	view_finish(view);
+	policy->start = view_choose_start(view, settings);
+	return policy->start ? 0 : -ENOENT;
+}
+
+static char **choose_command(const struct settings *settings, const struct strings *environment)
+{
+	const char *shell = environment_get(environment, "SHELL");
+	struct strings words = {0};
+
+	for (size_t i = 0; i < settings->command.count; i++)
+		strings_add(&words, settings->command.items[i]);
+	if (!words.count)
+		strings_add(&words, shell && *shell ? shell : "/bin/sh");
+	return words.items;
+}
+
+static void copy_plain_settings(struct policy *policy, const struct settings *settings)
+{
+	*policy = (struct policy){
+		.sandbox_name = settings->name ? string_copy(settings->name) : NULL,
+		.throw_away = settings->throw_away || settings->isolated,
+		.trace = settings->trace,
+		.stats = settings->stats,
+		.quiet = settings->quiet,
+		.kept_fds = must_allocate(calloc(settings->kept_fd_count + 1, sizeof(int))),
+		.kept_fd_count = settings->kept_fd_count,
+		.files = must_allocate(calloc(1, sizeof(struct file_rules))),
+		.git_channel = -1,
+	};
+	for (size_t i = 0; i < settings->kept_fd_count; i++)
+		policy->kept_fds[i] = settings->kept_fds[i];
+}
+
+int policy_build(struct policy *policy, const struct settings *settings)
+{
+	AUTO_VIEW struct view view = {.cwd = getcwd(NULL, 0)};
+	const char *home = find_home();
+	struct strings environment = environment_build(&settings->variables, home);
+	int err = check_conflicts(settings);
+
+	copy_plain_settings(policy, settings);
+	policy->environment = environment.items;
+	policy->argv = choose_command(settings, &environment);
+	view_add_system(&view, home);
+	if (!err)
+		err = plan_view(policy, &view, settings, &environment);
+	if (err)
+		return err;
+	policy->workspace = take_pointer(view.workspace);
+	policy->mounts = take_pointer(view.rules);
+	policy->mount_count = view.count;
+	policy->hidden = take_pointer(view.hidden.items);
+	policy->hidden_count = view.hidden.count;
+	view.count = view.hidden.count = 0;
+	return 0;
+}
+
+static struct strings as_list(char **items)
+{
+	struct strings list = {.items = items};
+
+	while (items && items[list.count])
+		list.count++;
+	return list;
+}
+
+void policy_announce_sandbox(struct policy *policy, const char *name)
+{
+	struct strings environment = as_list(policy->environment);
+
+	environment_set(&environment, "UKRUN_SANDBOX", name);
+	policy->environment = environment.items;
+}
+
+static void file_rules_free(struct file_rules *rules)
+{
+	free(rules->base);
+	free(rules->home);
+	patterns_free(&rules->denied);
+	patterns_free(&rules->allowed);
+	strings_free(&rules->git_dirs);
+	strings_free(&rules->hook_paths);
+	free(rules);
+}
+
+void policy_free(struct policy *policy)
+{
+	struct strings lists[] = {as_list(policy->argv), as_list(policy->environment),
+				  as_list(policy->hidden)};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		strings_free(&lists[i]);
+	mount_rules_free(policy->mounts, policy->mount_count);
+	file_rules_free(policy->files);
+	cleanup_close(&policy->git_channel);
+	free(policy->workspace);
+	free(policy->start);
+	free(policy->sandbox_name);
+	free(policy->state_dir);
+	free(policy->spare_state_dir);
+	free(policy->kept_fds);
+}

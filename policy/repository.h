@@ -1,0 +1,20 @@
+/* Reading a git repository's layout from its files, which may be hostile. The caller frees each result. */
+#pragma once
+
+#include "base/strings.h"
+
+/* The work tree at or above a normal path, or NULL. */
+char *repository_find_work_tree(const char *directory);
+
+/* The git directory that a work tree claims to have, or NULL. */
+char *repository_git_dir(const char *work_tree);
+
+/*
+ * The git directories of a work tree: its own `.git` directory, or those that its `.git` file leads to,
+ * if they point back at it. The common directory of a linked work tree comes first.
+ */
+struct strings repository_verified_dirs(const char *work_tree);
+
+/* Adds the paths outside `git_dir` from which git runs hooks or reads more configuration. */
+void repository_list_hook_paths(const char *work_tree, const char *git_dir, const char *home,
+				struct strings *paths);

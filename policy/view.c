@@ -1,0 +1,231 @@
+#include "policy/view.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
+#include "base/resolve.h"
+
+static void rule_free(struct mount_rule *rule)
+{
+	free(rule->guest);
+	free(rule->host);
+}
+
+void mount_rules_free(struct mount_rule *rules, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		rule_free(&rules[i]);
+	free(rules);
+}
+
+void view_free(struct view *view)
+{
+	mount_rules_free(view->rules, view->count);
+	strings_free(&view->hidden);
+	free(view->cwd);
+	free(view->home);
+	free(view->workspace);
+}
+
+void view_put(struct view *view, struct mount_rule rule)
+{
+	rule.guest = string_copy(rule.guest);
+	rule.host = rule.host ? string_copy(rule.host) : NULL;
+	for (size_t i = 0; i < view->count; i++) {
+		if (strcmp(view->rules[i].guest, rule.guest) == 0) {
+			rule_free(&view->rules[i]);
+			view->rules[i] = rule;
+			return;
+		}
+	}
+	view->rules = must_allocate(reallocarray(view->rules, view->count + 1, sizeof(rule)));
+	view->rules[view->count++] = rule;
+}
+
+void view_put_host(struct view *view, enum mount_kind kind, const char *path)
+{
+	view_put(view, (struct mount_rule){.kind = kind, .guest = (char *)path, .host = (char *)path});
+}
+
+const struct mount_rule *view_enclosing(const struct view *view, const char *guest)
+{
+	const struct mount_rule *best = &view->rules[0]; /* the root */
+
+	for (size_t i = 1; i < view->count; i++)
+		if (path_below(guest, view->rules[i].guest) && path_below(view->rules[i].guest, best->guest))
+			best = &view->rules[i];
+	return best;
+}
+
+bool mount_is_of_host(const struct mount_rule *rule)
+{
+	return rule->kind == MOUNT_READ_ONLY || rule->kind == MOUNT_COPY_ON_WRITE ||
+	       rule->kind == MOUNT_READ_WRITE;
+}
+
+bool view_shows(const struct view *view, const char *path)
+{
+	const struct mount_rule *rule = view_enclosing(view, path);
+
+	return mount_is_of_host(rule) && strcmp(rule->guest, rule->host) == 0;
+}
+
+bool view_hides(const struct view *view, const char *path)
+{
+	for (size_t i = 0; i < view->hidden.count; i++)
+		if (path_below(path, view->hidden.items[i]))
+			return true;
+	return false;
+}
+
+static bool has_room_for_link(const struct view *view, const char *guest)
+{
+	for (size_t i = 0; i < view->count; i++)
+		if (path_below(view->rules[i].guest, guest))
+			return false;
+	return view_enclosing(view, guest)->kind == MOUNT_PRIVATE;
+}
+
+static char *read_and_show_link(const char *path, void *view)
+{
+	char *text = read_host_link(path, NULL);
+
+	if (text && has_room_for_link(view, path))
+		view_put(view,
+			 (struct mount_rule){.kind = MOUNT_SYMLINK, .guest = (char *)path, .host = text});
+	return text;
+}
+
+char *view_follow_host(struct view *view, const char *path)
+{
+	return path_resolve(path, read_and_show_link, view);
+}
+
+static char *read_guest_link(const char *path, void *view)
+{
+	const struct mount_rule *rule = view_enclosing(view, path);
+	const char *below = path_below(path, rule->guest);
+	AUTO_FREE char *host = NULL;
+
+	if (rule->kind == MOUNT_SYMLINK && !*below)
+		return string_copy(rule->host);
+	if (!mount_is_of_host(rule) || !*below)
+		return NULL;
+	host = path_join(rule->host, below);
+	return read_host_link(host, NULL);
+}
+
+char *view_follow_guest(struct view *view, const char *path)
+{
+	return path_resolve(path, read_guest_link, view);
+}
+
+/* Shells leave the tilde alone in --ro=~/data and in data:~/data. */
+static bool starts_at_home(const char *typed)
+{
+	return typed[0] == '~' && (typed[1] == '/' || !typed[1]);
+}
+
+char *view_absolute(const struct view *view, const char *typed)
+{
+	if (starts_at_home(typed))
+		return string_format("%s%s", view->home, typed + 1);
+	if (*typed == '/' || view->cwd)
+		return path_join(view->cwd, typed);
+	message("%s: the current directory no longer exists; give an absolute path", typed);
+	return NULL;
+}
+
+static int refuse(const struct mount_request *request, const char *why)
+{
+	message("--%s %s: %s", request->option, request->text, why);
+	return -EINVAL;
+}
+
+static int check_host(const struct view *view, const struct mount_request *request, const char *host)
+{
+	struct stat status;
+
+	if (stat(host, &status) < 0) {
+		message("--%s %s: %s: %s; name an existing host file or directory", request->option,
+			request->text, host, strerror(errno));
+		return -EINVAL;
+	}
+	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		return refuse(request, "neither a regular file nor a directory; pass it with --keep-fd");
+	if (path_below(host, "/proc"))
+		return refuse(request, "the host's /proc is never shown; mount a copy of the file");
+	if (view_hides(view, host))
+		return refuse(request, "ukrun's state and configuration are never shown; mount another path");
+	return 0;
+}
+
+static int check_guest(const struct mount_request *request, const char *host, const char *guest)
+{
+	if (path_below(guest, "/proc"))
+		return refuse(request, "nothing can be mounted in /proc; choose another guest path");
+	if (strcmp(guest, "/") == 0 && !path_is_directory(host))
+		return refuse(request,
+			      "a file cannot be the root directory; give it a name, as in :/data/file");
+	return 0;
+}
+
+/* Cuts HOST[:GUEST] and returns GUEST, if any. A host file may have a colon in its name. */
+static const char *split_request(char *text)
+{
+	char *colon = strrchr(text, ':');
+
+	if (!colon || access(text, F_OK) == 0)
+		return NULL;
+	*colon = 0;
+	return colon + 1;
+}
+
+int view_add_request(struct view *view, const struct mount_request *request)
+{
+	AUTO_FREE char *text = string_copy(request->text);
+	const char *place = split_request(text);
+	AUTO_FREE char *typed = NULL, *typed_guest = NULL, *host = NULL, *guest = NULL;
+
+	if (!*text || (place && *place != '/' && !starts_at_home(place)))
+		return refuse(request, "write HOST or HOST:GUEST, where GUEST is an absolute path");
+	typed = view_absolute(view, text);
+	if (!typed)
+		return -ENOENT;
+	host = place ? path_resolve_on_host(typed) : view_follow_host(view, typed);
+	typed_guest = view_absolute(view, place ? place : host);
+	guest = view_follow_guest(view, typed_guest);
+	if (check_host(view, request, host) || check_guest(request, host, guest))
+		return -EINVAL;
+	if (strcmp(host, "/") == 0 && strcmp(guest, "/") != 0)
+		strings_add(&view->hidden, "/proc");
+	view_put(view,
+		 (struct mount_rule){.kind = request->kind, .guest = guest, .host = host, .named = true});
+	return 0;
+}
+
+static int compare_rules(const void *left, const void *right)
+{
+	return strcmp(((const struct mount_rule *)left)->guest, ((const struct mount_rule *)right)->guest);
+}
+
+static bool is_needless_link(const struct view *view, const struct mount_rule *rule)
+{
+	AUTO_FREE char *parent = rule->kind == MOUNT_SYMLINK ? path_parent(rule->guest) : NULL;
+
+	return parent && view_shows(view, parent);
+}
+
+void view_finish(struct view *view)
+{
+	for (size_t i = view->count; i-- > 1;) {
+		if (is_needless_link(view, &view->rules[i])) {
+			rule_free(&view->rules[i]);
+			view->rules[i] = view->rules[--view->count];
+		}
+	}
+	qsort(view->rules, view->count, sizeof(*view->rules), compare_rules);
+}

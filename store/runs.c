@@ -1,0 +1,68 @@
+/* The live runs of a sandbox. The kernel drops a POSIX lock when its process ends, however it ends. */
+#include "store/sandbox.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+
+int sandbox_join(struct sandbox *sandbox)
+{
+	struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = getpid(), .l_len = 1};
+	AUTO_CLOSE int runs = -1;
+
+	/* No other run can find a throw-away sandbox. */
+	if (sandbox->throw_away)
+		return 0;
+	/* Truncating the empty file sets its mtime. */
+	runs = or_errno(openat(sandbox->dir, "runs", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+	if (runs < 0)
+		return runs;
+	if (fcntl(runs, F_SETLK, &lock) < 0)
+		return last_error();
+	sandbox->runs = take_fd(&runs);
+	sandbox->joined = true;
+	return 0;
+}
+
+/* Finds any one lock of another process from `first` to `last`. */
+static bool find_lock(const struct sandbox *sandbox, off_t first, off_t last, struct flock *found)
+{
+	struct flock lock = {
+		.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first, .l_len = last - first + 1};
+
+	if (!sandbox->joined || first > last || fcntl(sandbox->runs, F_GETLK, &lock) < 0 ||
+	    lock.l_type == F_UNLCK || lock.l_start < first)
+		return false;
+	*found = lock;
+	return true;
+}
+
+/* The two differ for a run in another pid namespace, whose ids mean nothing here. */
+static bool is_in_our_namespace(const struct flock *lock)
+{
+	return lock->l_pid == lock->l_start;
+}
+
+bool sandbox_has_run(const struct sandbox *sandbox, pid_t pid)
+{
+	struct flock lock;
+
+	return pid > 0 && find_lock(sandbox, pid, pid, &lock) && is_in_our_namespace(&lock);
+}
+
+size_t sandbox_list_runs(const struct sandbox *sandbox, pid_t *pids, size_t capacity)
+{
+	struct flock lowest;
+	size_t count = 0;
+
+	for (off_t first = 1; count < capacity && find_lock(sandbox, first, INT_MAX, &lowest);) {
+		while (find_lock(sandbox, first, lowest.l_start - 1, &lowest))
+			continue;
+		if (is_in_our_namespace(&lowest))
+			pids[count++] = lowest.l_pid;
+		first = lowest.l_start + 1;
+	}
+	return count;
+}

@@ -1,0 +1,16 @@
+/*
+ * The state directory, which is the user's alone:
+ *
+ *   sandboxes/NAME/    a sandbox that is kept
+ *   throwaway/NAME/    one that its run deletes, or a later run if that one was killed
+ */
+#pragma once
+
+#define STATE_SANDBOXES "sandboxes"
+#define STATE_THROWAWAY "throwaway"
+
+/* Makes the state directory and its `area` as needed. Returns NULL, or why they cannot be used. */
+const char *state_prepare(const char *state_dir, const char *area);
+
+/* Deletes the throw-away sandboxes that no run holds. */
+void state_sweep(const char *state_dir);
