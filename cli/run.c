@@ -1,0 +1,269 @@
+#include "cli/run.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/strings.h"
+#include "cli/signals.h"
+#include "cli/witness.h"
+#include "policy/git.h"
+
+enum {
+	WATCH_CHANNEL,
+	WATCH_SIGNALS,
+	WATCH_GIT,
+	WATCH_STREAMS
+};
+
+struct run {
+	struct policy *policy;
+	struct streams *streams;
+	pid_t supervisor;
+	int channel, signals, git;
+	struct witness witness;
+	struct pollfd *watch;
+	struct report last; /* REPORT_FAILED until the supervisor says otherwise */
+	bool over;          /* no guest is left */
+	bool lost;          /* the supervisor went without a word */
+	bool abandoned;     /* the user will not wait for the rest of the output */
+};
+
+static struct terminal *controlling_terminal(const struct run *run)
+{
+	return run->streams->terminal_count ? run->streams->terminals : NULL;
+}
+
+static void send_signal(const struct run *run, int signal, bool to_group)
+{
+	struct request request = {.kind = to_group ? REQUEST_SIGNAL_GROUP : REQUEST_SIGNAL, .signal = signal};
+
+	send(run->channel, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+/* Returns whether the private pty has sent its own signal for one that came from the user's terminal. */
+static bool repeat_in_terminal(const struct run *run, int signal)
+{
+	const struct terminal *terminal = controlling_terminal(run);
+
+	if (!terminal)
+		return false;
+	if (signal == SIGWINCH)
+		return true;
+	return (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP) &&
+	       ioctl(terminal->master, TIOCSIG, signal) == 0;
+}
+
+static void pass_signal_on(struct run *run, const struct signalfd_siginfo *info)
+{
+	int signal = (int)info->ssi_signo;
+	bool to_group;
+
+	if (run->over) {
+		run->abandoned |=
+			signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+		return;
+	}
+	if ((signal == SIGCHLD && info->ssi_code > 0) || (pid_t)info->ssi_pid == getpid())
+		return;
+	if (signal == SIGWINCH || signal == SIGCONT)
+		for (size_t i = 0; i < run->streams->terminal_count; i++)
+			terminal_copy_size(&run->streams->terminals[i]);
+	to_group = witness_saw(&run->witness, signal);
+	if (info->ssi_code != SI_KERNEL || !repeat_in_terminal(run, signal))
+		send_signal(run, signal, to_group);
+}
+
+/* Those that answered questions about git. The other two are waited for by id. */
+static void reap_helpers(const struct run *run)
+{
+	for (;;) {
+		siginfo_t child = {0};
+
+		if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || !child.si_pid ||
+		    child.si_pid == run->supervisor || child.si_pid == run->witness.pid)
+			return;
+		waitpid(child.si_pid, NULL, 0);
+	}
+}
+
+static void serve_signals(struct run *run)
+{
+	struct signalfd_siginfo info;
+
+	if (read(run->signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo == SIGCHLD)
+		reap_helpers(run);
+	pass_signal_on(run, &info);
+}
+
+/*
+ * A raw terminal sends no signals, so the rest of our job, such as a script around us, has not heard of the
+ * key that stopped or ended the command. Without that key, a guest could signal them through us.
+ */
+static void tell_job_of_key(const struct run *run, int signal)
+{
+	struct terminal *terminal = controlling_terminal(run);
+
+	if (!terminal || !terminal->is_controlling || terminal->typed_signal != signal)
+		return;
+	terminal->typed_signal = 0;
+	kill(0, signal);
+}
+
+static void stop_with_command(struct run *run, int signal)
+{
+	struct pollfd news = {.fd = run->channel, .events = POLLIN};
+
+	if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
+		signal = SIGSTOP;
+	for (size_t i = 0; i < run->streams->terminal_count; i++)
+		terminal_release(&run->streams->terminals[i]);
+	tell_job_of_key(run, signal);
+	signals_stop_by(signal, run->channel);
+	witness_saw(&run->witness, SIGCONT);
+	if (poll(&news, 1, 0) != 0)
+		return;
+	/* The terminal first, so that the command wakes up to the right size and modes. */
+	streams_watch(run->streams, run->watch + WATCH_STREAMS);
+	streams_serve(run->streams, run->watch + WATCH_STREAMS);
+	send_signal(run, SIGCONT, true);
+}
+
+static void serve_channel(struct run *run)
+{
+	struct report report;
+	ssize_t size = recv(run->channel, &report, sizeof(report), MSG_DONTWAIT);
+
+	/* A request that the supervisor left unread shows as one reset, ahead of its last report. */
+	if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
+		return;
+	if (size != sizeof(report)) {
+		run->over = run->lost = true;
+	} else if (report.kind == REPORT_STOPPED) {
+		stop_with_command(run, report.status);
+	} else if (report.kind == REPORT_ENDED || report.kind == REPORT_FAILED) {
+		run->last = report;
+		run->over = true;
+	}
+}
+
+static void wait_and_serve(struct run *run)
+{
+	struct pollfd *watch = run->watch;
+	int timeout = streams_watch(run->streams, watch + WATCH_STREAMS), signal;
+
+	watch[WATCH_CHANNEL] = (struct pollfd){.fd = run->over ? -1 : run->channel, .events = POLLIN};
+	watch[WATCH_SIGNALS] = (struct pollfd){.fd = run->signals, .events = POLLIN};
+	watch[WATCH_GIT] = (struct pollfd){.fd = run->git, .events = POLLIN};
+	if (poll(watch, WATCH_STREAMS + streams_watch_count(run->streams), timeout) < 0)
+		return;
+	signal = streams_serve(run->streams, watch + WATCH_STREAMS);
+	if (signal)
+		send_signal(run, signal, true);
+	if (watch[WATCH_SIGNALS].revents)
+		serve_signals(run);
+	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git))
+		close(take_fd(&run->git));
+	if (watch[WATCH_CHANNEL].revents)
+		serve_channel(run);
+}
+
+static _Noreturn void become_supervisor(const struct run *run, const struct launch *launch)
+{
+	close(run->channel);
+	close(run->signals);
+	close(run->git);
+	streams_close_our_ends(run->streams);
+	supervisor_main(launch);
+}
+
+static int start_supervisor(struct run *run, struct sandbox *sandbox)
+{
+	const struct terminal *terminal = controlling_terminal(run);
+	struct launch launch = {.policy = run->policy,
+				.sandbox = sandbox,
+				.parent = getpid(),
+				.fds = run->streams->fds,
+				.fd_count = run->streams->fd_count,
+				.terminal = terminal ? terminal->guest_end : -1,
+				.leads_group = getpgrp() == getpid()};
+	int ends[2];
+
+	run->signals = signals_capture(&launch.blocked, &launch.ignored);
+	run->git = run->signals < 0 ? run->signals : git_channel_open(run->policy);
+	if (run->git < 0)
+		return run->git;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return last_error();
+	run->channel = ends[0];
+	launch.channel = ends[1];
+	run->supervisor = or_errno(fork());
+	if (run->supervisor == 0)
+		become_supervisor(run, &launch);
+	close(launch.channel);
+	close(take_fd(&run->policy->git_channel));
+	return run->supervisor < 0 ? run->supervisor : 0;
+}
+
+static void explain_loss(int status)
+{
+	if (WIFSIGNALED(status))
+		message("the supervisor was killed (%s), and the command with it",
+			strsignal(WTERMSIG(status)));
+	else
+		message("the supervisor failed with status %d, and the command was killed",
+			WEXITSTATUS(status));
+}
+
+static void follow_to_end(struct run *run)
+{
+	int status = 0;
+
+	streams_start(run->streams);
+	witness_start(&run->witness);
+	while (!run->over)
+		wait_and_serve(run);
+	witness_dismiss(&run->witness);
+	while (!streams_finish(run->streams) && !run->abandoned)
+		wait_and_serve(run);
+	waitpid(run->supervisor, &status, 0);
+	witness_reap(&run->witness);
+	if (run->last.kind == REPORT_ENDED && WIFSIGNALED(run->last.status)) {
+		for (size_t i = 0; i < run->streams->terminal_count; i++)
+			terminal_release(&run->streams->terminals[i]);
+		tell_job_of_key(run, WTERMSIG(run->last.status));
+	}
+	if (run->lost)
+		explain_loss(status);
+}
+
+int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *streams)
+{
+	AUTO_FREE struct pollfd *watch =
+		must_allocate(calloc(WATCH_STREAMS + streams_watch_count(streams), sizeof(*watch)));
+	struct run run = {.policy = policy,
+			  .streams = streams,
+			  .channel = -1,
+			  .watch = watch,
+			  .last.kind = REPORT_FAILED};
+	int err = start_supervisor(&run, sandbox);
+
+	if (err)
+		message("cannot start the supervisor: %s; check the limits in `ulimit -a`", strerror(-err));
+	else
+		follow_to_end(&run);
+	streams_free(streams);
+	cleanup_close(&run.channel);
+	cleanup_close(&run.signals);
+	cleanup_close(&run.git);
+	if (run.last.killed)
+		notice("killed %u process%s that the command left running", run.last.killed,
+		       run.last.killed == 1 ? "" : "es");
+	return run.last.kind == REPORT_ENDED ? run.last.status : W_EXITCODE(EXIT_UKRUN_FAILED, 0);
+}

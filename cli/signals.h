@@ -1,0 +1,20 @@
+/* ukrun's own signals: it blocks them all, reads them from a descriptor, and stops or dies when it chooses.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Stores the mask and the ignored signals that we were started with, and returns a signalfd for all. */
+int signals_capture(sigset_t *blocked, sigset_t *ignored);
+
+/* Consumes one blocked signal, if it is pending. */
+bool signals_take_pending(int signal);
+
+/*
+ * Stops us by `signal`, until we get SIGCONT or the socket `waker` becomes readable. Returns at once if Linux
+ * does not stop us, as in an orphaned process group.
+ */
+void signals_stop_by(int signal, int waker);
+
+_Noreturn void signals_die_by(int signal);

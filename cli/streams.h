@@ -1,0 +1,42 @@
+/* The descriptors that the command inherits, and what stands in for those that it must not hold. */
+#pragma once
+
+#include "cli/bridge.h"
+#include "cli/terminal.h"
+#include "supervisor/supervisor.h"
+
+#define AUTO_STREAMS __attribute__((cleanup(streams_free)))
+
+struct streams {
+	struct passed_fd *fds;
+	size_t fd_count;
+	struct terminal *terminals; /* the first is the command's controlling terminal */
+	size_t terminal_count;
+	struct bridge *bridges;
+	size_t bridge_count;
+};
+
+/*
+ * Call it before anything else opens a file. `kept` are the numbers to pass beside 0, 1 and 2. On failure it
+ * has printed the cause and the way out.
+ */
+int streams_open(struct streams *streams, const int *kept, size_t kept_count);
+
+/* Gives the terminals their modes back, too. */
+void streams_free(struct streams *streams);
+
+/* In the supervisor, right after the fork: closes ukrun's ends. */
+void streams_close_our_ends(const struct streams *streams);
+
+/* In ukrun, right after the fork: closes the command's, so that its peers notice when it closes them. */
+void streams_start(struct streams *streams);
+
+/* `watch` has room for streams_watch_count() entries. Returns the timeout for poll. */
+size_t streams_watch_count(const struct streams *streams);
+int streams_watch(const struct streams *streams, struct pollfd *watch);
+
+/* Returns a signal that the controlling terminal would have sent to the command's group, or 0. */
+int streams_serve(struct streams *streams, const struct pollfd *watch);
+
+/* Once the command has ended: returns whether all that it wrote has been passed on. */
+bool streams_finish(struct streams *streams);

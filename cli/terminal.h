@@ -1,0 +1,64 @@
+/*
+ * The command never holds the user's terminal. It gets a private pty, and we copy between the two.
+ *
+ * While the command leaves the pty's modes alone, we leave the terminal's alone. The terminal then edits
+ * lines and sends signals as it would without us, and the other programs of a pipeline or a parallel build
+ * can share it. Once the command changes the modes, we take the terminal over: it becomes raw, and the pty
+ * does the editing. No event tells of a change of modes, of a waiting reader, or of `fg` on a running job, so
+ * we look before showing any output, and every TERMINAL_LOOK_MS.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <termios.h>
+
+#include "base/buffer.h"
+#include "cli/flow.h"
+
+enum {
+	TERMINAL_LOOK_MS = 40
+};
+
+struct terminal {
+	unsigned device;
+	int outside; /* the user's terminal; -1 once it has hung up */
+	int master;
+	int guest_end;
+	int probe; /* the slave again, non-blocking */
+	struct flow in, out;
+	struct buffer echo; /* what the pty is about to echo of a line that the terminal has echoed */
+	size_t echo_seen;
+
+	struct termios given; /* the terminal's modes, as the pty got them */
+	struct termios seen;  /* the pty's at the last look */
+	struct termios saved; /* the terminal's, while taken over */
+
+	/* For the caller to set before terminal_start(). */
+	bool is_input;    /* it is standard input, or a descriptor that was kept for reading */
+	bool in_pipeline; /* the program that reads our output may want the terminal too */
+
+	bool is_controlling, in_foreground, taken_over;
+	bool asked_to_stop;       /* in this stay in the background */
+	bool finishing;           /* the command has ended */
+	int64_t input_since;      /* when we saw input that no one has asked for yet, or 0 */
+	int64_t input_not_before; /* until then we do not watch for it */
+	int typed_signal;         /* what the last input stood for while taken over, or 0 */
+};
+
+/* `fd` is a terminal, and stays the caller's. Free it either way. */
+int terminal_open(struct terminal *terminal, int fd, unsigned device);
+void terminal_free(struct terminal *terminal);
+
+void terminal_start(struct terminal *terminal);
+void terminal_watch(const struct terminal *terminal, struct pollfd watch[2]);
+
+/* Returns SIGTTIN or SIGTTOU if the command has used the terminal from the background, otherwise 0. */
+int terminal_serve(struct terminal *terminal, const struct pollfd watch[2]);
+
+void terminal_copy_size(const struct terminal *terminal);
+
+/* Shows what can be shown now, and gives the terminal its modes back until it is next served. */
+void terminal_release(struct terminal *terminal);
+
+/* Once the command has ended: returns whether all that it wrote has been shown. */
+bool terminal_finish(struct terminal *terminal);

@@ -1,0 +1,14 @@
+/* The bytes between a terminal and its pty, which must pass through two line disciplines as if through one.
+ */
+#pragma once
+
+#include "cli/terminal.h"
+
+/* Reads the pty into the empty flow `out`. Returns whether there was anything. */
+bool terminal_read_output(struct terminal *terminal);
+
+/* Writes `out`. Call it once the terminal's modes suit the pty's. */
+void terminal_write_output(struct terminal *terminal, bool is_fresh);
+
+/* Moves one read's worth from the terminal to the pty. Returns whether there was anything. */
+bool terminal_copy_input(struct terminal *terminal);

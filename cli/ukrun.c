@@ -1,0 +1,81 @@
+/*
+ * cli/ is the process that the user starts. It reads the command line, forks the supervisor, and then stands
+ * in for the command: towards the shell for signals, stops and the exit status, and towards the terminal and
+ * inherited sockets for their bytes. It has one thread, and takes no lock.
+ */
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "cli/arguments.h"
+#include "cli/run.h"
+#include "cli/signals.h"
+#include "cli/streams.h"
+#include "supervisor/supervisor.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+
+#define FAILED W_EXITCODE(EXIT_UKRUN_FAILED, 0)
+
+static int print_information(const struct settings *settings)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	int err;
+
+	if (settings->help)
+		arguments_append_help(&text);
+	else
+		buffer_append_string(&text, "ukrun " UKRUN_VERSION "\n");
+	err = buffer_write(&text, STDOUT_FILENO);
+	if (err)
+		message("cannot write to standard output: %s", strerror(-err));
+	return err ? FAILED : 0;
+}
+
+/* These return a wait status. */
+static int run_in_sandbox(struct policy *policy, struct streams *streams)
+{
+	struct sandbox sandbox;
+	int status;
+
+	if (sandbox_open(&sandbox, policy))
+		return FAILED;
+	policy_announce_sandbox(policy, sandbox.name);
+	status = run_command(policy, &sandbox, streams);
+	sandbox_close(&sandbox);
+	return status;
+}
+
+static int obey(char *const *words)
+{
+	AUTO_SETTINGS struct settings settings = {0};
+	AUTO_STREAMS struct streams streams = {0};
+	struct policy policy;
+	int status;
+
+	if (arguments_parse(&settings, words))
+		return FAILED;
+	if (settings.help || settings.version)
+		return print_information(&settings);
+	message_set_quiet(settings.quiet);
+	if (streams_open(&streams, settings.kept_fds, settings.kept_fd_count))
+		return FAILED;
+	status = policy_build(&policy, &settings) ? FAILED : run_in_sandbox(&policy, &streams);
+	policy_free(&policy);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (getauxval(AT_SECURE)) {
+		message("started with raised privileges; remove the set-id bits and file capabilities from "
+			"ukrun");
+		return EXIT_UKRUN_FAILED;
+	}
+	status = obey(argv + (argc > 0));
+	if (WIFSIGNALED(status))
+		signals_die_by(WTERMSIG(status));
+	return WEXITSTATUS(status);
+}
