@@ -24,7 +24,7 @@ static bool has_own_slot(const struct node *node)
 }
 
 /* A directory on the way to a mount's root. It owns nothing, so it shows as its origin does. */
-static int add_step(const struct slot *slot, const char *origin, int64_t *id)
+static int add_step(struct slot *slot, const char *origin)
 {
 	int64_t now = time_now(CLOCK_REALTIME_COARSE);
 	struct store_node row = {
@@ -42,8 +42,10 @@ static int add_step(const struct slot *slot, const char *origin, int64_t *id)
 
 	/* A node may show that directory, and not know that it has an entry now. */
 	vfs.generation++;
-	*id = row.id;
-	return err ? err : store_put_entry(vfs.store, slot->parent, slot->name, row.id);
+	if (!err)
+		err = store_put_entry(vfs.store, slot->parent, slot->name, row.id);
+	slot->parent = row.id;
+	return err;
 }
 
 /* Moves `slot` into the directory that it names, whose host path is `origin`, or NULL in the private tree. */
@@ -62,7 +64,7 @@ static int enter(struct slot *slot, const char *origin, bool make)
 		slot->parent = is_directory ? row.id : 0;
 		return 0;
 	}
-	return entry == STORE_NODE ? -ENOTDIR : add_step(slot, slot->hidden ? NULL : origin, &slot->parent);
+	return entry == STORE_NODE ? -ENOTDIR : add_step(slot, slot->hidden ? NULL : origin);
 }
 
 static int find_root_slot(const struct mount_rule *rule, bool make, struct slot *slot)
