@@ -62,6 +62,8 @@ struct task {
 	struct diversion *_Atomic diversion; /* the supervisor's; freed with the task */
 	struct guest_ptr scratch;            /* a page for the data of native calls, or null */
 
+	int continued; /* the number of its last notified call, if the host went on with that */
+
 	_Atomic(struct task_wait *) wait;
 	bool wait_is_due; /* the call being served is the one that left `wait` */
 	atomic_bool woken;

@@ -276,11 +276,8 @@ static bool never_began(const struct diversion *diversion, long result)
 {
 	const struct call *call = &diversion->call;
 
-	if (result != -ERESTARTSYS || diversion->admitted)
-		return false;
-	enum disposition disposition = syscall_outcome(call->native.number, call->native.args)->disposition;
-
-	return disposition == NOTIFIED || disposition == REFUSED;
+	return result == -ERESTARTSYS && !diversion->admitted &&
+	       outcome_notifies(syscall_outcome(call->native.number, call->native.args));
 }
 
 static void leave(struct diversion *diversion)

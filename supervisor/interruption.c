@@ -1,5 +1,6 @@
 #include "supervisor/interruption.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -89,11 +90,21 @@ static void wait_again(struct call *call, struct registers *registers)
 	diversion_begin_at_exit(call, registers);
 }
 
+static bool may_have_blocked(const struct call *call)
+{
+	struct host_descriptor descriptor;
+
+	return call->task->continued == call->number &&
+	       !host_proc_descriptor(call->task->caller.tid, call_int(call, 0), &descriptor) &&
+	       !(descriptor.flags & O_NONBLOCK);
+}
+
 static bool awaited_receiver(const struct call *call)
 {
-	enum disposition disposition = syscall_outcome(call->number, call->args)->disposition;
+	const struct outcome *outcome = syscall_outcome(call->number, call->args);
 
-	return (disposition == NOTIFIED || disposition == REFUSED) && !diversion_was_interrupted(call->task);
+	return outcome_notifies(outcome) && !diversion_was_interrupted(call->task) &&
+	       !(outcome->may_block && may_have_blocked(call));
 }
 
 /* These signals come from the write itself, and going on would raise them again. */

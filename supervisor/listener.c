@@ -89,12 +89,13 @@ static atomic_uint *own_injections(void)
 	return counter;
 }
 
-int listener_inject(uint64_t id, int fd, bool close_on_exec, bool reply)
+int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool reply)
 {
 	atomic_uint *counter = own_injections();
 	struct seccomp_notif_addfd addition = {
 		.id = id,
-		.flags = reply ? SECCOMP_ADDFD_FLAG_SEND : 0,
+		.flags = (reply ? SECCOMP_ADDFD_FLAG_SEND : 0) | (number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0),
+		.newfd = number >= 0 ? number : 0,
 		.srcfd = fd,
 		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
 	};

@@ -18,16 +18,21 @@ static void answer(uint64_t id, const struct call *call, long result)
 		diversion_request(id, call, result);
 }
 
-static void inject(uint64_t id, struct call *call)
+/* Injecting and answering in one step saves the guest a wake-up. */
+static void carry_out(uint64_t id, struct call *call, long result)
 {
-	bool is_last_step = !call->inject.terminal && !trace_enabled;
-	long result = listener_inject(id, call->inject.fd, call->inject.close_on_exec, is_last_step);
+	while (call->action == CALL_INJECT) {
+		call_finisher *next = call->inject.next;
+		bool answers = !next && !trace_enabled;
 
-	if (result >= 0 && is_last_step)
-		return;
-	call->action = CALL_REPLY;
-	if (result >= 0 && call->inject.terminal)
-		result = call_acquire_terminal(call, result);
+		result = listener_inject(id, call->inject.fd, call->inject.number, call->inject.close_on_exec,
+					 answers);
+		if (result >= 0 && answers)
+			return;
+		call->action = CALL_REPLY;
+		if (next)
+			result = next(call, result);
+	}
 	answer(id, call, result);
 }
 
@@ -50,8 +55,6 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 	memcpy(call.args, notification->data.args, sizeof(call.args));
 	long result = dispatch(&call, syscall_outcome(call.number, call.args));
 
-	if (call.action == CALL_INJECT)
-		inject(id, &call);
-	else
-		answer(id, &call, result);
+	task->continued = call.action == CALL_CONTINUE ? call.number : NO_SYSCALL;
+	carry_out(id, &call, result);
 }

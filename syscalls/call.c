@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 long call_continue(struct call *call)
 {
@@ -12,23 +13,21 @@ long call_continue(struct call *call)
 	return 0;
 }
 
-long call_inject(struct call *call, int fd, bool close_on_exec)
+long call_inject_then(struct call *call, int fd, bool close_on_exec, int number, call_finisher *next)
 {
 	if (fd < 0)
 		return fd;
 	call->action = CALL_INJECT;
 	call->inject.fd = fd;
+	call->inject.number = number;
 	call->inject.close_on_exec = close_on_exec;
-	call->inject.terminal = false;
+	call->inject.next = next;
 	return 0;
 }
 
-long call_inject_terminal(struct call *call, int fd, bool close_on_exec)
+long call_inject(struct call *call, int fd, bool close_on_exec)
 {
-	long result = call_inject(call, fd, close_on_exec);
-
-	call->inject.terminal = true;
-	return result;
+	return call_inject_then(call, fd, close_on_exec, -1, NULL);
 }
 
 long call_native(struct call *call, int number, const uint64_t args[6], call_finisher *finish)
@@ -47,10 +46,18 @@ static long give_value(struct call *call, long result)
 	return call->native.value;
 }
 
-long call_acquire_terminal(struct call *call, int guest_fd)
+static long acquire_terminal(struct call *call, long guest_fd)
 {
+	/* Only a session's leader can, so the rest are spared a trip through the tracer. */
+	if (guest_fd < 0 || getsid(call->task->caller.tid) != call->task->caller.tgid)
+		return guest_fd;
 	call->native.value = guest_fd;
 	return call_native(call, SYS_ioctl, (uint64_t[6]){guest_fd, TIOCSCTTY, 0}, give_value);
+}
+
+long call_inject_terminal(struct call *call, int fd, bool close_on_exec)
+{
+	return call_inject_then(call, fd, close_on_exec, -1, acquire_terminal);
 }
 
 static long give_value_unless_interrupted(struct call *call, long result)

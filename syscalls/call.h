@@ -46,8 +46,9 @@ struct call {
 		CALL_WAIT,
 	} action;
 	struct {
-		int fd;
-		bool close_on_exec, terminal;
+		int fd, number;
+		bool close_on_exec;
+		call_finisher *next;
 	} inject;
 	struct {
 		int number;
@@ -84,8 +85,11 @@ long call_inject(struct call *call, int fd, bool close_on_exec);
 /* The same for a terminal, which becomes the guest's controlling one if open() would have made it that. */
 long call_inject_terminal(struct call *call, int fd, bool close_on_exec);
 
-/* For whoever carries out call_inject_terminal(): the second step, once the guest has it as `guest_fd`. */
-long call_acquire_terminal(struct call *call, int guest_fd);
+/*
+ * Gives `fd` to the guest as `number`, or as the lowest free one if that is negative. The call then goes on
+ * in `next`, on the same receiver, with the guest's descriptor or an error.
+ */
+long call_inject_then(struct call *call, int fd, bool close_on_exec, int number, call_finisher *next);
 
 /*
  * The guest makes another call, which may block, in place of this one; the table does not judge it. The

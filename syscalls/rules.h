@@ -31,6 +31,8 @@
 /* clang-format off */
 #define FORWARD .outcome = {.disposition = FORWARDED}
 #define NOTIFY(function) .outcome = {.disposition = NOTIFIED, .handler = HANDLER(function)}
+#define NOTIFY_BLOCKING(function) \
+	.outcome = {.disposition = NOTIFIED, .handler = HANDLER(function), .may_block = true}
 #define TRACE(function) .outcome = {.disposition = TRACED, .handler = HANDLER(function)}
 #define REFUSE(number, why) .outcome = {.disposition = REFUSED, .error = (number), .reason = (why)}
 

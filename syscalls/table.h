@@ -5,7 +5,9 @@
  * The filter decides only what is forwarded or traced. All else notifies the supervisor, refusals too,
  * so that they can be reported.
  *
- * A signal never interrupts a notified call that continues, so one that may then block must be traced.
+ * A signal does not interrupt a notified call that continues, so one that may then block is traced, which
+ * is exact, or marked `may_block`, which is faster: if the thread's last notified call was the same one, a
+ * signal may then give EINTR on a blocking descriptor although the call would not have waited.
  */
 #pragma once
 
@@ -30,7 +32,13 @@ struct outcome {
 	int error;
 	const char *reason; /* for a refusal */
 	call_handler *handler;
+	bool may_block; /* on the descriptor in its first argument */
 };
+
+static inline bool outcome_notifies(const struct outcome *outcome)
+{
+	return outcome->disposition == NOTIFIED || outcome->disposition == REFUSED;
+}
 
 /* Holds if `(argument & mask) == value`, or with `differs` if not. An empty test always holds. */
 struct scalar_test {

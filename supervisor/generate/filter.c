@@ -64,22 +64,17 @@ static void add_rule(scmp_filter_ctx filter, int number, const struct rule *rule
 			    rule->tests[1].mask ? 2 : 1);
 }
 
-static bool notifies(const struct outcome *outcome)
-{
-	return outcome->disposition == NOTIFIED || outcome->disposition == REFUSED;
-}
-
 static void add_syscall(scmp_filter_ctx filter, int number)
 {
 	const struct syscall_entry *entry = syscall_entry(number);
 
-	if (!notifies(&entry->outcome)) {
+	if (!outcome_notifies(&entry->outcome)) {
 		if (entry->rule_count)
 			errx(1, "%s: an unconditional rule would replace its other rules", entry->name);
 		add(filter, number, &entry->outcome, NULL, 0);
 	}
 	for (size_t i = 0; i < entry->rule_count; i++)
-		if (!notifies(&entry->rules[i].outcome))
+		if (!outcome_notifies(&entry->rules[i].outcome))
 			add_rule(filter, number, &entry->rules[i]);
 }
 
