@@ -1,0 +1,103 @@
+#include "tests/unit/support/user_site.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "policy/environment.h"
+
+static const char *variable(const struct policy *policy, const char *name)
+{
+	struct strings list = {.items = policy->environment};
+
+	while (list.items[list.count])
+		list.count++;
+	return environment_get(&list, name);
+}
+
+static void options_end_at_the_command(void **state)
+{
+	const struct policy *policy = site_policy("-qeA=1 --name=one B=2 ./c=d --trace E=3");
+
+	(void)state;
+	assert_true(policy->quiet);
+	assert_false(policy->trace);
+	assert_string_equal(policy->sandbox_name, "one");
+	assert_string_equal(variable(policy, "A"), "1");
+	assert_string_equal(variable(policy, "B"), "2");
+	assert_string_equal(policy->argv[0], "./c=d");
+	assert_string_equal(policy->argv[2], "E=3");
+	assert_string_equal(site_policy("-- --rm")->argv[0], "--rm");
+}
+
+static void the_shell_is_the_default_command(void **state)
+{
+	(void)state;
+	assert_string_equal(site_policy("")->argv[0], "/bin/sh");
+	setenv("SHELL", "/bin/zsh", 1);
+	assert_string_equal(site_policy("A=1")->argv[0], "/bin/zsh");
+}
+
+static void misuse_names_the_way_out(void **state)
+{
+	static const char *const cases[][2] = {
+		{"--isolate", "--isolated?"},
+		{"--Workspace=x", "--workspace?"},
+		{"-env X", "--env?"},
+		{"--zzzzzz", "--help"},
+		{"--ro", "--ro HOST"},
+		{"--name --rm", "--name NAME"},
+		{"--rm=yes", "no value"},
+		{"--name ../x", "not a valid name"},
+		{"--keep-fd 3x", "number"},
+		{"--name a --rm", "one of them"},
+		{"-e A*=1", "plain name"},
+		{"--ro absent", "existing"},
+		{"--ro .:relative", "absolute"},
+		{"--workspace ..", "home directory"},
+		{"--deny-file ../x", "matches no file"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (site_policy(cases[i][0]) || !strstr(site_messages(), cases[i][1]))
+			fail_msg("%s gave: %s", cases[i][0], site_messages());
+}
+
+static void kept_descriptors_are_sorted_and_distinct(void **state)
+{
+	const struct policy *policy = site_policy("--keep-fd 9 --keep-fd 1 --keep-fd 4 --keep-fd 9");
+
+	(void)state;
+	assert_int_equal(policy->kept_fd_count, 2);
+	assert_int_equal(policy->kept_fds[0], 4);
+	assert_int_equal(policy->kept_fds[1], 9);
+}
+
+static void only_listed_and_requested_variables_pass(void **state)
+{
+	const struct policy *policy;
+
+	(void)state;
+	setenv("CC", "clang", 1);
+	setenv("CARGO_REGISTRY_TOKEN", "canary", 1);
+	setenv("APP_MODE", "test", 1);
+	policy = site_policy("-e APP_* -e UNSET");
+	assert_string_equal(variable(policy, "CC"), "clang");
+	assert_string_equal(variable(policy, "APP_MODE"), "test");
+	assert_string_equal(variable(policy, "GIT_OPTIONAL_LOCKS"), "0");
+	assert_null(variable(policy, "CARGO_REGISTRY_TOKEN"));
+	assert_null(variable(policy, "UNSET"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SITE_TEST(options_end_at_the_command),
+		SITE_TEST(the_shell_is_the_default_command),
+		SITE_TEST(misuse_names_the_way_out),
+		SITE_TEST(kept_descriptors_are_sorted_and_distinct),
+		SITE_TEST(only_listed_and_requested_variables_pass),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,73 @@
+/* docs/usage.md prints the tables that the code goes by. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "policy/environment.h"
+#include "policy/file_rules.h"
+#include "policy/options.h"
+#include "policy/toolchains.h"
+
+static void expect_words(const char *prefix, const char *words)
+{
+	AUTO_BUFFER struct buffer manual = {0};
+	AUTO_STRINGS struct strings list = strings_split(words, " ");
+
+	assert_int_equal(buffer_read_file(&manual, AT_FDCWD, "docs/usage.md"), 0);
+	for (size_t i = 0; i < list.count; i++) {
+		AUTO_FREE char *alone = string_format("`%s%s`", prefix, list.items[i]);
+		AUTO_FREE char *with_value = string_format("`%s%s ", prefix, list.items[i]);
+
+		if (!strstr(manual.data, alone) && !strstr(manual.data, with_value))
+			fail_msg("docs/usage.md lacks %s", alone);
+	}
+}
+
+static void options_and_variables_are_listed(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < option_count; i++)
+		expect_words("--", option_table[i].name);
+	for (size_t i = 0; i < variable_group_count; i++)
+		expect_words("", variable_groups[i].names);
+}
+
+static void toolchains_are_listed(void **state)
+{
+	(void)state;
+	for (const struct toolchain *tool = toolchains; tool < toolchains + toolchain_count; tool++) {
+		expect_words("", tool->variable);
+		expect_words("~/", tool->place);
+		expect_words("", tool->parts);
+		expect_words("", tool->credentials);
+	}
+}
+
+static void file_names_are_listed(void **state)
+{
+	const char *const *lists[] = {secret_names, secret_names_outside_packages, env_template_suffixes,
+				      protected_names, protected_names_at_home};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const char *const *name = lists[i]; *name; name++)
+			expect_words("", *name);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(options_and_variables_are_listed),
+		cmocka_unit_test(toolchains_are_listed),
+		cmocka_unit_test(file_names_are_listed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
