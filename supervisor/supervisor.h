@@ -52,9 +52,10 @@ struct request {
  */
 struct report {
 	enum {
-		REPORT_STOPPED, /* the command was stopped by the signal in `status` */
-		REPORT_FAILED,  /* the supervisor has printed why, and no guest is left */
-		REPORT_ENDED,   /* `status` is the command's wait status, and no guest is left */
+		REPORT_STOPPED,   /* the command was stopped by the signal in `status` */
+		REPORT_CONTINUED, /* it runs again */
+		REPORT_FAILED,    /* the supervisor has printed why, and no guest is left */
+		REPORT_ENDED,     /* `status` is the command's wait status, and no guest is left */
 	} kind;
 	int status;
 	unsigned killed; /* processes that outlived the command */

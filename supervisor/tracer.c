@@ -79,13 +79,12 @@ static void watch_job_control(pid_t tid, int status)
 	if (command.stopped ? !stops_is_trap(status) : !stops_is_group_stop(status))
 		return;
 	AUTO_TASK struct task *task = task_find(tid);
-	struct report report = {.kind = REPORT_STOPPED, .status = WSTOPSIG(status)};
+	struct report report = {command.stopped ? REPORT_CONTINUED : REPORT_STOPPED, WSTOPSIG(status), 0};
 
 	if (!task || task->caller.tgid != command.pid || command.ended)
 		return;
 	command.stopped = !command.stopped;
-	if (command.stopped)
-		send(sources[CHANNEL].fd, &report, sizeof(report), MSG_NOSIGNAL | MSG_DONTWAIT);
+	send(sources[CHANNEL].fd, &report, sizeof(report), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 /* Returns 0 if that was all, 1 if more may be waiting, or -ECHILD. */
