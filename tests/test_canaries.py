@@ -26,7 +26,7 @@ def test_an_env_file(site):
 
 
 def test_a_variable(site):
-    script = "env; cat /proc/$$/environ /proc/$PPID/environ; true"
+    script = "env; cat /proc/$$/environ /proc/$PPID/environ || :"
     assert "canary" in site.host(script, env={"API_TOKEN": "canary"})
     seen = output_of(site.ukrun("sh", "-c", script, env={"API_TOKEN": "canary"}))
     assert "HOME=" in seen and "canary" not in seen

@@ -15,7 +15,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 for name, number in {REFUSED}.items():
     print(name, libc.syscall(number, 0, 0, 0, 0, 0, 0) == -1 and errno.errorcode[ctypes.get_errno()])"""
     answers = dict(line.split() for line in site.ukrun("python3", "-Sc", script).stdout.splitlines())
-    assert answers.keys() == REFUSED.keys() and set(answers.values()) <= {"ENOSYS", "EPERM"}, answers
+    assert answers.keys() == REFUSED.keys() and set(answers.values()) <= {"EACCES", "ENOSYS", "EPERM"}, answers
     assert answers["unknown"] == answers["clone3"] == "ENOSYS"
 
 

@@ -114,6 +114,7 @@ def entries_agree_with_stat():
         show(name, (kind, inode == os.lstat(name, dir_fd=fd).st_ino))
     os.lseek(fd, 0, os.SEEK_SET)
     attempt("the old getdents", syscall, "getdents", fd, buffer(999), 999)
+    os.lseek(fd, 0, os.SEEK_SET)
     attempt("read", os.read, fd, 1)
     attempt("write", os.write, fd, b"x")
     attempt("fsync", os.fsync, fd)

@@ -8,7 +8,7 @@ import time
 
 from harness.snapshot import differences, snapshot
 
-TIMEOUT = 60
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
 
 
 def remove_tree(top):
