@@ -32,8 +32,7 @@ static uint64_t hash_path(const char *path)
 	return hash;
 }
 
-/* A name that --name accepts too. */
-static char *name_for_workspace(const char *workspace)
+char *sandbox_name_for_workspace(const char *workspace)
 {
 	uint64_t hash;
 	char *name;
@@ -160,7 +159,7 @@ int sandbox_open(struct sandbox *sandbox, const struct policy *policy)
 	*sandbox = (struct sandbox){.dir = -1, .throw_away = policy->throw_away};
 	if (!policy->throw_away)
 		name = policy->sandbox_name ? string_copy(policy->sandbox_name)
-					    : name_for_workspace(policy->workspace);
+					    : sandbox_name_for_workspace(policy->workspace);
 	why_not = open_in(sandbox, policy->state_dir, name);
 	if (why_not && !name && policy->spare_state_dir && !open_in(sandbox, policy->spare_state_dir, NULL))
 		why_not = NULL;

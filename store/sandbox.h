@@ -22,6 +22,10 @@ struct sandbox {
 	int runs; /* once joined: the file whose locks tell of live runs */
 };
 
+/* The name of a workspace's own sandbox, or with NULL of the one for runs that have none. --name accepts it.
+ */
+char *sandbox_name_for_workspace(const char *workspace);
+
 /* Finds or makes the policy's sandbox. On failure it has printed the cause and the way out. */
 int sandbox_open(struct sandbox *sandbox, const struct policy *policy);
 
