@@ -8,6 +8,9 @@ SHELL_FILES := $(call find_files,-name '*.sh' -o -name run)
 PYTHON_FILES := $(call find_files,-name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
 
+# The analyzer's budget for each function. Its default of 225000 takes four times as long.
+ANALYZER_NODES ?= 20000
+
 # A folder may include its own headers and those of the folders after it.
 LAYERS := cli changes supervisor syscalls guest vfs netstack store policy base
 
@@ -49,7 +52,8 @@ $(LINT)/mypy: $(filter-out tests/%,$(PYTHON_FILES)) setup.cfg | $(LINT)
 $(LINT)/%.tidy: %.c .clang-tidy | $(BUILD)/libukrun.a
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 -include $(TIDY_STAMPS:=.d)
