@@ -70,7 +70,10 @@ static void pass_signal_on(struct run *run, const struct signalfd_siginfo *info)
 	}
 	if ((signal == SIGCHLD && info->ssi_code > 0) || (pid_t)info->ssi_pid == getpid())
 		return;
-	if (signal == SIGWINCH || signal == SIGCONT)
+	/* After a SIGSTOP, the shell has put its own modes on a terminal that we had taken over. */
+	if (signal == SIGCONT)
+		streams_release_terminals(run->streams);
+	if (signal == SIGWINCH)
 		for (size_t i = 0; i < run->streams->terminal_count; i++)
 			terminal_copy_size(&run->streams->terminals[i]);
 	to_group = witness_saw(&run->witness, signal);
@@ -95,11 +98,12 @@ static void serve_signals(struct run *run)
 {
 	struct signalfd_siginfo info;
 
-	if (read(run->signals, &info, sizeof(info)) != sizeof(info))
-		return;
-	if (info.ssi_signo == SIGCHLD)
-		reap_helpers(run);
-	pass_signal_on(run, &info);
+	for (int count = 0; count < NSIG && read(run->signals, &info, sizeof(info)) == sizeof(info);
+	     count++) {
+		if (info.ssi_signo == SIGCHLD)
+			reap_helpers(run);
+		pass_signal_on(run, &info);
+	}
 }
 
 /*
@@ -122,14 +126,14 @@ static void stop_with_command(struct run *run, int signal)
 
 	if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
 		signal = SIGSTOP;
-	for (size_t i = 0; i < run->streams->terminal_count; i++)
-		terminal_release(&run->streams->terminals[i]);
+	streams_release_terminals(run->streams);
 	tell_job_of_key(run, signal);
 	signals_stop_by(signal, run->channel);
 	witness_saw(&run->witness, SIGCONT);
 	if (poll(&news, 1, 0) != 0)
 		return;
-	/* The terminal first, so that the command wakes up to the right size and modes. */
+	/* The command must wake up to the signals that came meanwhile, and to the right size and modes. */
+	serve_signals(run);
 	streams_watch(run->streams, run->watch + WATCH_STREAMS);
 	streams_serve(run->streams, run->watch + WATCH_STREAMS);
 	send_signal(run, SIGCONT, true);
@@ -235,8 +239,7 @@ static void follow_to_end(struct run *run)
 	waitpid(run->supervisor, &status, 0);
 	witness_reap(&run->witness);
 	if (run->last.kind == REPORT_ENDED && WIFSIGNALED(run->last.status)) {
-		for (size_t i = 0; i < run->streams->terminal_count; i++)
-			terminal_release(&run->streams->terminals[i]);
+		streams_release_terminals(run->streams);
 		tell_job_of_key(run, WTERMSIG(run->last.status));
 	}
 	if (run->lost)

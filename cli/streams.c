@@ -238,6 +238,12 @@ int streams_serve(struct streams *streams, const struct pollfd *watch)
 	return signal;
 }
 
+void streams_release_terminals(struct streams *streams)
+{
+	for (size_t i = 0; i < streams->terminal_count; i++)
+		terminal_release(&streams->terminals[i]);
+}
+
 bool streams_finish(struct streams *streams)
 {
 	bool done = true;

@@ -38,5 +38,8 @@ int streams_watch(const struct streams *streams, struct pollfd *watch);
 /* Returns a signal that the controlling terminal would have sent to the command's group, or 0. */
 int streams_serve(struct streams *streams, const struct pollfd *watch);
 
+/* Gives the terminals their modes back, until they are next served. */
+void streams_release_terminals(struct streams *streams);
+
 /* Once the command has ended: returns whether all that it wrote has been passed on. */
 bool streams_finish(struct streams *streams);

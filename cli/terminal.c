@@ -15,6 +15,8 @@
 enum {
 	/* How long input is left for the shell or a pager, if the command is not seen to wait for it. */
 	INPUT_GRACE_MS = 200,
+	/* How long a command gets to stop for SIGTTOU, before we take it that it ignores the signal. */
+	STOP_GRACE_MS = 1000,
 	RELEASE_READS = 32, /* a pty holds less than this many reads' worth */
 };
 
@@ -144,6 +146,11 @@ static bool may_read(const struct terminal *terminal)
 	       (terminal->is_input || terminal->is_controlling);
 }
 
+static bool may_write(const struct terminal *terminal)
+{
+	return terminal->finishing || now_ms() >= terminal->output_not_before;
+}
+
 static void take_over(struct terminal *terminal)
 {
 	struct termios raw;
@@ -164,6 +171,7 @@ static void take_over(struct terminal *terminal)
 static void come_to_foreground(struct terminal *terminal)
 {
 	terminal->asked_to_stop = false;
+	terminal->output_not_before = 0;
 	terminal_copy_size(terminal);
 	/* What a job sees from the background are the modes of the shell's line editor. */
 	if (same_modes(&terminal->seen, &terminal->given))
@@ -181,6 +189,9 @@ static int stop_in_background(struct terminal *terminal, bool changed_modes)
 	if (!signal && has_waiting_reader(terminal))
 		signal = SIGTTIN;
 	terminal->asked_to_stop = signal != 0;
+	/* Without us it would have stopped in tcsetattr, before it drew over the shell's screen. */
+	if (changed_modes)
+		terminal->output_not_before = now_ms() + STOP_GRACE_MS;
 	return signal;
 }
 
@@ -239,14 +250,14 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watch[2])
 {
 	watch[0] = (struct pollfd){.fd = terminal->outside};
 	watch[1] = (struct pollfd){.fd = terminal->master};
-	flow_watch(&terminal->out, &watch[1], &watch[0]);
+	if (may_write(terminal))
+		flow_watch(&terminal->out, &watch[1], &watch[0]);
 	if (may_read(terminal) && (terminal->taken_over || now_ms() >= terminal->input_not_before))
 		flow_watch(&terminal->in, &watch[0], &watch[1]);
 }
 
 int terminal_serve(struct terminal *terminal, const struct pollfd watch[2])
 {
-	bool is_fresh;
 	int signal;
 
 	if (watch[0].revents & (POLLHUP | POLLERR))
@@ -254,9 +265,11 @@ int terminal_serve(struct terminal *terminal, const struct pollfd watch[2])
 	if (terminal->outside < 0)
 		return 0;
 	/* In this order, a prompt never shows before the modes that were set for it. */
-	is_fresh = flow_is_empty(&terminal->out) && terminal_read_output(terminal);
+	if (flow_is_empty(&terminal->out))
+		terminal_read_output(terminal);
 	signal = look(terminal);
-	terminal_write_output(terminal, is_fresh);
+	if (may_write(terminal))
+		terminal_write_output(terminal);
 	serve_input(terminal, &watch[0]);
 	return signal;
 }
@@ -266,18 +279,19 @@ static bool show_output(struct terminal *terminal)
 {
 	if (terminal->outside < 0)
 		return true;
-	terminal_write_output(terminal, false);
+	terminal_write_output(terminal);
 	for (int reads = 0; reads < RELEASE_READS && flow_is_empty(&terminal->out); reads++) {
 		if (!terminal_read_output(terminal))
 			return true;
-		terminal_write_output(terminal, true);
+		terminal_write_output(terminal);
 	}
 	return false;
 }
 
 void terminal_release(struct terminal *terminal)
 {
-	show_output(terminal);
+	if (may_write(terminal))
+		show_output(terminal);
 	give_back(terminal);
 	terminal->in_foreground = terminal->asked_to_stop = false;
 }

@@ -26,6 +26,7 @@ struct terminal {
 	int guest_end;
 	int probe; /* the slave again, non-blocking */
 	struct flow in, out;
+	bool out_is_fresh;  /* its newlines are still as the pty made them */
 	struct buffer echo; /* what the pty is about to echo of a line that the terminal has echoed */
 	size_t echo_seen;
 
@@ -38,11 +39,12 @@ struct terminal {
 	bool in_pipeline; /* the program that reads our output may want the terminal too */
 
 	bool is_controlling, in_foreground, taken_over;
-	bool asked_to_stop;       /* in this stay in the background */
-	bool finishing;           /* the command has ended */
-	int64_t input_since;      /* when we saw input that no one has asked for yet, or 0 */
-	int64_t input_not_before; /* until then we do not watch for it */
-	int typed_signal;         /* what the last input stood for while taken over, or 0 */
+	bool asked_to_stop;        /* in this stay in the background */
+	bool finishing;            /* the command has ended */
+	int64_t input_since;       /* when we saw input that no one has asked for yet, or 0 */
+	int64_t input_not_before;  /* until then we do not watch for it */
+	int64_t output_not_before; /* until then we hold it, as the command is about to stop */
+	int typed_signal;          /* what the last input stood for while taken over, or 0 */
 };
 
 /* `fd` is a terminal, and stays the caller's. Free it either way. */

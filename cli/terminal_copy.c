@@ -43,6 +43,7 @@ bool terminal_read_output(struct terminal *terminal)
 	       read(terminal->master, out->bytes + out->end, 1) == 1)
 		out->end++;
 	skip_echo(terminal);
+	terminal->out_is_fresh = true;
 	return true;
 }
 
@@ -56,12 +57,13 @@ static void contract_newlines(struct flow *flow)
 	flow->end = end;
 }
 
-void terminal_write_output(struct terminal *terminal, bool is_fresh)
+void terminal_write_output(struct terminal *terminal)
 {
 	struct termios modes;
 
-	if (is_fresh && tcgetattr(terminal->outside, &modes) == 0 && expands_newlines(&modes))
+	if (terminal->out_is_fresh && tcgetattr(terminal->outside, &modes) == 0 && expands_newlines(&modes))
 		contract_newlines(&terminal->out);
+	terminal->out_is_fresh = false;
 	flow_drain(&terminal->out, terminal->outside);
 }
 

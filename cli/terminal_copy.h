@@ -8,7 +8,7 @@
 bool terminal_read_output(struct terminal *terminal);
 
 /* Writes `out`. Call it once the terminal's modes suit the pty's. */
-void terminal_write_output(struct terminal *terminal, bool is_fresh);
+void terminal_write_output(struct terminal *terminal);
 
 /* Moves one read's worth from the terminal to the pty. Returns whether there was anything. */
 bool terminal_copy_input(struct terminal *terminal);

@@ -3,6 +3,10 @@
  * in for the command: towards the shell for signals, stops and the exit status, and towards the terminal and
  * inherited sockets for their bytes. It has one thread, and takes no lock.
  */
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "cli/arguments.h"
@@ -10,10 +14,6 @@
 #include "cli/signals.h"
 #include "cli/streams.h"
 #include "supervisor/supervisor.h"
-
-#include <string.h>
-#include <sys/auxv.h>
-#include <sys/wait.h>
 
 #define FAILED W_EXITCODE(EXIT_UKRUN_FAILED, 0)
 
