@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -12,6 +13,24 @@
 enum {
 	PIDFD_OF_THREAD = O_EXCL
 };
+
+bool guest_has_free_descriptor(const struct task *task)
+{
+	struct rlimit limit;
+
+	if (prlimit(task->caller.tid, RLIMIT_NOFILE, NULL, &limit) < 0)
+		return true;
+	/* From the top, which is nearly always free. */
+	for (rlim_t fd = limit.rlim_cur; fd-- > 0;) {
+		struct stat link;
+		char path[64];
+
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", task->caller.tid, (int)fd);
+		if (lstat(path, &link) < 0)
+			return true;
+	}
+	return false;
+}
 
 static int share(const struct vfs_caller *caller, int fd)
 {

@@ -1,10 +1,13 @@
-/* The position of a guest's open file. */
+/* A guest's descriptor table, and the positions of its open files. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct task;
+
+/* Whether one more descriptor fits. */
+bool guest_has_free_descriptor(const struct task *task);
 
 struct guest_position {
 	int64_t offset;

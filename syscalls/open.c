@@ -2,6 +2,7 @@
 #include <linux/openat2.h>
 #include <string.h>
 
+#include "guest/descriptor.h"
 #include "syscalls/fifo.h"
 #include "syscalls/files.h"
 #include "syscalls/path_argument.h"
@@ -49,6 +50,9 @@ static long open_how(struct call *call, int dirfd, int index, const struct open_
 		result = path_argument_read(&path, call, dirfd, index, 0);
 	if (result)
 		return result;
+	/* Injection would find that out too, but after the file had changed. */
+	if (flags & (O_CREAT | O_TRUNC) && !guest_has_free_descriptor(call->task))
+		return -EMFILE;
 	path.at.resolve = how->resolve;
 	result = vfs_open(&path.at, flags, how->mode, &opened);
 	if (result >= 0 && opened == VFS_OPENED_FIFO)

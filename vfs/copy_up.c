@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "vfs/content.h"
+#include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
@@ -38,8 +39,11 @@ static int add_content(struct inode *inode, int source)
 	int err;
 
 	if (S_ISFIFO(inode->row.mode)) {
+		const struct timespec times[2] = {time_from_ns(inode->row.atime),
+						  time_from_ns(inode->row.mtime)};
+
 		fifo = content_create(inode, O_PATH);
-		return fifo < 0 ? fifo : 0;
+		return fifo < 0 ? fifo : or_errno(utimensat(fifo, "", times, AT_EMPTY_PATH));
 	}
 	if (!S_ISREG(inode->row.mode))
 		return 0;
@@ -56,6 +60,8 @@ static int copy_file(struct lookup *lookup, int64_t keep)
 
 	if (S_ISCHR(node->lower.mode) || S_ISBLK(node->lower.mode) || !permission_is_public(node, R_OK))
 		return -EACCES;
+	if (S_ISLNK(node->lower.mode))
+		err = host_read_link(node);
 	if (S_ISREG(node->lower.mode)) {
 		source = open_source(lookup, keep);
 		err = source < 0 ? source : content_stage(source, keep);

@@ -66,5 +66,5 @@ int cover_host_file(struct node *node, bool removing)
 		err = record(&path, &node->lower);
 		return err ? err : 1;
 	}
-	return host_stat(&path, &hidden, NULL) < 0 || hidden.mode;
+	return host_stat(&path, &hidden) < 0 || hidden.mode;
 }

@@ -173,7 +173,7 @@ int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
 	if (!record)
 		return 0;
 	record->looks_unseen = 0;
-	if (record->node->kept >= 0)
+	if (record->node->foreign)
 		return describe_kept(record->node, descriptor);
 	err = relocate_reference(&record->node);
 	descriptor->kind = record->kind;
@@ -184,7 +184,7 @@ int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
 int descriptor_from_node(struct node *node, struct descriptor *descriptor)
 {
 	*descriptor = (struct descriptor){.kind = DESCRIPTOR_PATH};
-	return node->kept >= 0 ? describe_kept(node, descriptor) : relocate(node, &descriptor->node);
+	return node->foreign ? describe_kept(node, descriptor) : relocate(node, &descriptor->node);
 }
 
 int descriptor_pin(const struct descriptor *descriptor)
@@ -245,7 +245,7 @@ int descriptor_keep(const struct descriptor *descriptor, struct node **node)
 		return -ENOMEM;
 	(*node)->kept = take_fd(&pin);
 	(*node)->lower = descriptor->real;
-	(*node)->gone = true;
+	(*node)->gone = (*node)->foreign = true;
 	collect_count(COLLECT_FILE);
 	return 0;
 }

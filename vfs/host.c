@@ -149,18 +149,7 @@ static bool is_state_directory(const struct attributes *attributes)
 	return attributes_same_file(attributes, &state);
 }
 
-static int read_target(int fd, char **target)
-{
-	char text[PATH_MAX];
-	ssize_t length = readlinkat(fd, "", text, sizeof(text));
-
-	if (length < 0)
-		return last_error();
-	*target = strndup(text, length);
-	return *target ? 0 : -ENOMEM;
-}
-
-int host_stat(const struct host_path *path, struct attributes *attributes, char **target)
+int host_stat(const struct host_path *path, struct attributes *attributes)
 {
 	const struct mount *source = path->source;
 	AUTO_CLOSE int fd = host_hides(path) ? -ENOENT : host_open_path(path, O_PATH | O_NOFOLLOW, 0);
@@ -169,8 +158,6 @@ int host_stat(const struct host_path *path, struct attributes *attributes, char 
 	if (!err && !source->filter &&
 	    (is_state_directory(attributes) || (attributes->dev != source->dev && host_is_kernel_tree(fd))))
 		err = -ENOENT;
-	if (!err && target && S_ISLNK(attributes->mode) && !(source->filter && source->filter->readlink))
-		err = read_target(fd, target);
 	if (err)
 		*attributes = (struct attributes){0};
 	/* A directory on the way is no longer one: it may now be a symlink, which is ours to follow. */
@@ -179,7 +166,7 @@ int host_stat(const struct host_path *path, struct attributes *attributes, char 
 	return err == -ENOENT || err == -ESRCH ? 0 : err;
 }
 
-int host_look(struct node *node, struct attributes *attributes, char **target)
+int host_look(struct node *node, struct attributes *attributes)
 {
 	AUTO_HOST_PATH struct host_path path = {0};
 	int err = node->inode && !node_is_directory(node) ? -ENOENT : host_locate(node, &path);
@@ -187,7 +174,7 @@ int host_look(struct node *node, struct attributes *attributes, char **target)
 	if (err)
 		return err == -ENOENT ? 0 : err;
 	node->public_only = path.source->rule->public_only;
-	err = host_stat(&path, attributes, target);
+	err = host_stat(&path, attributes);
 	/* The layer's directory, and the way to a mount, stand whatever the host allows. */
 	if (node->inode && !S_ISDIR(attributes->mode))
 		attributes->mode = 0;
@@ -204,7 +191,7 @@ static bool is_below_public_directories(struct mount *source, const char *origin
 		int err = buffer_append(&path.text, origin, slash - origin);
 
 		if (!err)
-			err = host_stat(&path, &attributes, NULL);
+			err = host_stat(&path, &attributes);
 		if (err || (attributes.mode && !(attributes.mode & S_IXOTH)))
 			return false;
 	}
@@ -249,6 +236,22 @@ int host_open(struct node *node, int flags)
 	if (precaution && fcntl(fd, F_SETFL, flags) < 0)
 		return last_error();
 	return take_fd(&fd);
+}
+
+int host_read_link(struct node *node)
+{
+	AUTO_CLOSE int fd = -1;
+	char text[PATH_MAX];
+	ssize_t length;
+
+	if (node->lower_target)
+		return 0;
+	fd = node->kept >= 0 ? dup(node->kept) : host_open(node, O_PATH | O_NOFOLLOW);
+	length = fd < 0 ? fd : or_errno((int)readlinkat(fd, "", text, sizeof(text)));
+	if (length < 0)
+		return (int)length;
+	node->lower_target = strndup(text, length);
+	return node->lower_target ? 0 : -ENOMEM;
 }
 
 int host_open_parent(const struct node *node)

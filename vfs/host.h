@@ -39,14 +39,17 @@ bool host_hides(const struct host_path *path);
 bool host_is_kernel_tree(int fd);
 
 /* Reads what the host has at a path or for a node. Absence is a mode of 0, not an error. */
-int host_stat(const struct host_path *path, struct attributes *attributes, char **target);
-int host_look(struct node *node, struct attributes *attributes, char **target);
+int host_stat(const struct host_path *path, struct attributes *attributes);
+int host_look(struct node *node, struct attributes *attributes);
 
 int host_open_at(int dirfd, const char *path, int flags, mode_t mode);
 int host_open_path(const struct host_path *path, int flags, mode_t mode);
 
 /* Opens the very file that node->lower describes, and updates that. Asks for a restart if it is gone. */
 int host_open(struct node *node, int flags);
+
+/* Fills node->lower_target for a host symlink. */
+int host_read_link(struct node *node);
 
 /* Opens the directory that holds the node's name, as O_PATH. */
 int host_open_parent(const struct node *node);

@@ -110,14 +110,17 @@ static bool may_link(const struct vfs_caller *caller, struct node *node)
 		permission_check(caller, node, R_OK | W_OK) == 0);
 }
 
-static int check_link(const struct lookup *from, const struct node *to)
+static bool crosses_mounts(const struct node *from, const struct node *to)
+{
+	return !from || !mount_can_move(from->mount, to->mount) ||
+	       metadata_device(from) != metadata_device_above(to);
+}
+
+static int check_link(const struct lookup *from)
 {
 	struct node *node = from->node;
 	int err;
 
-	if (!node || !mount_can_move(node->mount, to->mount) ||
-	    metadata_device(node) != metadata_device_above(to))
-		return -EXDEV;
 	if (node_is_directory(node) || !may_link(from->caller, node))
 		return -EPERM;
 	err = secrecy_check(node);
@@ -187,10 +190,13 @@ static int link_file(const struct vfs_path *old_path, const struct vfs_path *new
 
 	if (!err)
 		err = resolve(new_path, RESOLVE_NAME, &to);
+	if (err)
+		return err;
+	err = create_check(&to, false);
+	if ((!err || err == -EACCES) && crosses_mounts(from.node, to.node))
+		return -EXDEV;
 	if (!err)
-		err = create_check(&to, false);
-	if (!err)
-		err = check_link(&from, to.node);
+		err = check_link(&from);
 	if (err)
 		return err;
 	return mount_writes_host(to.node->mount) ? link_on_host(&from, to.node)

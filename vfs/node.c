@@ -195,13 +195,19 @@ static int make_up(struct node *node, struct attributes *lower)
 	return 1;
 }
 
+/* A new symlink can have the number of the one that it replaced, and within a clock tick its times too. */
+static bool is_same_link(const struct attributes *now, const struct attributes *before)
+{
+	return attributes_same_file(now, before) && time_to_ns(now->ctime) == time_to_ns(before->ctime) &&
+	       now->ctime.tv_sec < time(NULL) - 2;
+}
+
 /* Returns 1, and changes nothing, if the host has put another file in the place of an open one. */
 static int check_host(struct node *node)
 {
-	AUTO_FREE char *target = NULL;
 	struct attributes lower = {0};
 	int made_up = 0;
-	int err = host_look(node, &lower, &target);
+	int err = host_look(node, &lower);
 
 	if (err)
 		return err;
@@ -216,10 +222,10 @@ static int check_host(struct node *node)
 		return 1;
 	if (lower.ino != node->lower.ino)
 		node->created = false;
+	if (node->lower_target && !is_same_link(&lower, &node->lower))
+		free(take_pointer(node->lower_target));
 	node->lower = lower;
 	node->made_up = made_up;
-	free(node->lower_target);
-	node->lower_target = take_pointer(target);
 	node->checked = vfs.operation;
 	node->checked_at = vfs.now;
 	return 0;

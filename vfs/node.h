@@ -33,7 +33,7 @@ struct node {
 
 	/* The host's side, or what a mount point makes up, as of the operation `checked`. */
 	struct attributes lower;
-	char *lower_target;
+	char *lower_target; /* read on first use */
 	uint64_t checked;
 	int64_t checked_at;
 	bool made_up;
@@ -51,7 +51,8 @@ struct node {
 	uint64_t class_epoch;
 	_Atomic int64_t tracked; /* the ctime at which git was asked, negated if it said no */
 
-	int kept; /* O_PATH, for a file outside the tree such as a memfd that runs; otherwise -1 */
+	int kept;     /* O_PATH, for a real file without a name that is still in use; otherwise -1 */
+	bool foreign; /* that file was never in the tree: a memfd that runs, say */
 };
 
 static inline struct node *node_get(struct node *node)

@@ -1,6 +1,7 @@
 #include "vfs/remove.h"
 
 #include "base/cleanup.h"
+#include "vfs/collect.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/listing.h"
@@ -44,16 +45,26 @@ int remove_check_empty(struct node *directory)
 	return result ? 0 : -ENOTEMPTY;
 }
 
+void remove_keep_if_used(struct node *node)
+{
+	if (!node_exists(node) || node_is_directory(node) || node->kept >= 0 ||
+	    !(node->programs || node->pathlike))
+		return;
+	node->kept = host_open(node, O_PATH | O_NOFOLLOW);
+	collect_count(COLLECT_FILE);
+}
+
 void remove_node(struct node *node)
 {
 	node_detach(node);
 	node->gone = true;
 }
 
-static int remove_on_host(const struct node *node)
+static int remove_on_host(struct node *node)
 {
 	AUTO_CLOSE int parent = host_open_parent(node);
 
+	remove_keep_if_used(node);
 	return parent < 0
 		       ? parent
 		       : or_errno(unlinkat(parent, node->name, node_is_directory(node) ? AT_REMOVEDIR : 0));

@@ -37,13 +37,13 @@ static int check_names(const struct lookup *from, const struct lookup *to, unsig
 		return -ENOENT;
 	if (flags & RENAME_NOREPLACE && node_exists(new))
 		return -EEXIST;
-	if ((exchange && to->slash && !node_is_directory(new)) ||
-	    (!node_is_directory(old) && (from->slash || (to->slash && !exchange))))
-		return -ENOTDIR;
 	if (node_is_below(new->parent, old))
 		return -EINVAL;
 	if (node_is_below(old->parent, new))
 		return exchange ? -EINVAL : -ENOTEMPTY;
+	if ((exchange && to->slash && !node_is_directory(new)) ||
+	    (!node_is_directory(old) && (from->slash || (to->slash && !exchange))))
+		return -ENOTDIR;
 	return 0;
 }
 
@@ -86,11 +86,13 @@ static int check_rights(const struct vfs_caller *caller, struct node *old, struc
 	return err || !exchange ? err : check_arrival(caller, new, old);
 }
 
-static int rename_on_host(const struct node *old, const struct node *new, unsigned flags)
+static int rename_on_host(const struct node *old, struct node *new, unsigned flags)
 {
 	AUTO_CLOSE int from = host_open_parent(old);
 	AUTO_CLOSE int to = from < 0 ? from : host_open_parent(new);
 
+	if (!flags)
+		remove_keep_if_used(new);
 	return to < 0 ? to : or_errno(renameat2(from, old->name, to, new->name, flags));
 }
 

@@ -29,7 +29,7 @@ struct walk {
 	int symlinks;
 };
 
-int resolve_link_text(const struct vfs_caller *caller, const struct node *link, struct buffer *text)
+int resolve_link_text(const struct vfs_caller *caller, struct node *link, struct buffer *text)
 {
 	const struct filter *filter = link->mount->filter;
 	AUTO_HOST_PATH struct host_path path = {0};
@@ -39,8 +39,10 @@ int resolve_link_text(const struct vfs_caller *caller, const struct node *link, 
 		return buffer_append_string(text, link->inode->row.target);
 	if (link->made_up)
 		return buffer_append_string(text, link->mount->rule->host);
-	if (!filter || !filter->readlink)
-		return buffer_append_string(text, link->lower_target);
+	if (!filter || !filter->readlink) {
+		err = host_read_link(link);
+		return err ? err : buffer_append_string(text, link->lower_target);
+	}
 	err = host_locate(link, &path);
 	return err ? err : filter->readlink(caller, host_relative(&path), text);
 }
@@ -132,7 +134,13 @@ static int follow(struct walk *walk, struct node *link)
 	buffer_free(&walk->spliced);
 	walk->spliced = path;
 	walk->rest = take_pointer(path.data);
-	return *walk->rest == '/' ? move_to_root(walk) : 0;
+	if (*walk->rest != '/')
+		return 0;
+	/* Linux takes any jump to the root for a crossing, unless the walk began there. */
+	if ((walk->at->resolve & (RESOLVE_NO_XDEV | RESOLVE_IN_ROOT)) == RESOLVE_NO_XDEV &&
+	    *walk->at->path != '/')
+		return -EXDEV;
+	return move_to_root(walk);
 }
 
 /* For a directory that the walk has trusted, and through which no host call will pass. */
@@ -273,6 +281,9 @@ int lookup_open_file(struct lookup *lookup, int flags)
 		return reopen_descriptor(&lookup->via, flags);
 	if (node->inode)
 		return content_open(node->inode, flags);
+	if (node->kept >= 0 && node->gone)
+		return flags & O_PATH ? or_errno(fcntl(node->kept, F_DUPFD_CLOEXEC, 0))
+				      : vfs_reopen(node->kept, flags);
 	if (!node->made_up)
 		return host_open(node, flags);
 	fd = node->mount->rule->kind == MOUNT_GENERATED ? mount_generated_content(node->mount) : -ENOENT;

@@ -25,7 +25,7 @@ struct lookup {
 int resolve(const struct vfs_path *at, enum resolve_goal goal, struct lookup *lookup);
 
 /* Appends a symlink's text. */
-int resolve_link_text(const struct vfs_caller *caller, const struct node *link, struct buffer *text);
+int resolve_link_text(const struct vfs_caller *caller, struct node *link, struct buffer *text);
 
 /* Opens the file that holds what was found, on whichever side it is. Checks nothing and copies nothing up. */
 int lookup_open_file(struct lookup *lookup, int flags);

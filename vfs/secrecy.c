@@ -33,7 +33,7 @@ static int classify(struct node *node, bool is_directory)
 
 	if (node->class_epoch == vfs.class_epoch && node->class_is_directory == is_directory)
 		return node->class;
-	err = node->mount->filter || node->kept >= 0 ? -ENOENT : host_locate_name(node, &name);
+	err = node->mount->filter || node->foreign ? -ENOENT : host_locate_name(node, &name);
 	if (err && err != -ENOENT)
 		return err;
 	node->class = (err ? 0 : classify_path(name.text.data, is_directory)) |
@@ -86,7 +86,7 @@ static int check_hidden_file(struct node *node)
 	result = store_covers(vfs.store, name.text.data);
 	if (result <= 0)
 		return result;
-	result = host_stat(&name, &hidden, NULL);
+	result = host_stat(&name, &hidden);
 	return result || !hidden.mode ? result : check_host_file(node, &name, &hidden);
 }
 

@@ -44,7 +44,7 @@ static int stat_file_system(const struct vfs_path *at, struct statfs *status)
 	/* What is written there takes its room from the sandbox's disk. */
 	if (node && (mount_is_layered(node->mount) || node->made_up))
 		return or_errno(fstatfs(vfs.sandbox->dir, status));
-	fd = lookup_open_file(&lookup, O_PATH);
+	fd = lookup_open_file(&lookup, O_PATH | O_NOFOLLOW);
 	err = fd < 0 ? fd : or_errno(fstatfs(fd, status));
 	if (!err && node && node->mount->rule->kind == MOUNT_READ_ONLY)
 		status->f_flags |= ST_RDONLY;
