@@ -30,11 +30,11 @@ enum mount_kind {
 };
 
 struct mount_rule {
-	enum mount_kind kind;
 	/* A normal path that passes through no symlink. Missing parents appear as directories. */
 	char *guest;
 	/* A normal host path with no symlink in it, or the text of a MOUNT_SYMLINK. */
 	char *host;
+	enum mount_kind kind;
 	bool public_only; /* only what every user may read can be read */
 	bool named;       /* the user asked for it, so it is neither secret nor protected itself */
 	mode_t mode;      /* permission bits of a MOUNT_PRIVATE or MOUNT_GENERATED */
