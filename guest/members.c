@@ -83,11 +83,6 @@ static void list_group(struct buffer *pids, pid_t group)
 	closedir(proc);
 }
 
-void member_list(struct buffer *pids)
-{
-	list_group(pids, 0);
-}
-
 enum membership member_group_of(pid_t group)
 {
 	AUTO_BUFFER struct buffer pids = {0};

@@ -23,9 +23,8 @@ enum membership member_group_of(pid_t group);
 /* Whether no process but a guest can be in that group of the sandbox, so that the host may act on all. */
 bool member_group_is_closed(pid_t group);
 
-/* The vfs's find_task and list_processes hooks. */
+/* The vfs's find_task hook. */
 bool member_view(pid_t tid, struct vfs_task_view *view);
-void member_list(struct buffer *pids);
 
 /* Signals the sandbox's processes in `group`, or in any group if that is 0, except `spared`. */
 int member_signal_group(pid_t group, pid_t spared, int signal);

@@ -69,7 +69,7 @@ struct store_listed {
 };
 
 /* The database itself is made by the first write. On failure it has printed the cause. */
-int store_open(struct store **store, const struct sandbox *sandbox);
+int store_open(struct store **result, const struct sandbox *sandbox);
 void store_close(struct store *store);
 
 /* Whether another process may have changed the layer since the last call. */
@@ -78,8 +78,8 @@ bool store_changed(struct store *store);
 /* Takes the writer lock, which every change needs. Check store_changed() afterwards. */
 int store_lock(struct store *store);
 
-/* Ends the transaction. Unless `commit`, or on failure, every change since store_lock() is undone. */
-int store_finish(struct store *store, bool commit);
+/* Ends the transaction. Unless `keep`, or on failure, every change since store_lock() is undone. */
+int store_finish(struct store *store, bool keep);
 void store_unlock(struct store *store);
 
 /* Whether there is a commit that store_sync() has not made durable. Both are thread-safe. */

@@ -145,12 +145,11 @@ int layer_row_from_lower(const struct node *node, struct store_node *row)
 int layer_new_inode(struct store_node *row, struct inode **inode)
 {
 	row->id = store_new_id(vfs.store);
-	if (row->id < 0) {
-		store_node_free(row);
-		return (int)row->id;
-	}
-	*inode = inode_adopt(row);
-	return *inode ? 0 : -ENOMEM;
+	*inode = row->id < 0 ? NULL : inode_adopt(row);
+	store_node_free(row);
+	if (*inode)
+		return 0;
+	return row->id < 0 ? (int)row->id : -ENOMEM;
 }
 
 /* The parent must have an inode, unless the node has a slot of its own. */
@@ -184,7 +183,7 @@ static int materialize_one(struct node *directory)
 	if (!err)
 		err = layer_new_inode(&row, &inode);
 	store_node_free(&row);
-	if (err)
+	if (!inode)
 		return err;
 	node_set_inode(directory, inode);
 	err = inode_save(inode);
@@ -243,7 +242,7 @@ int layer_take_over(struct node *directory, enum store_flag flags)
 int layer_set_entry(struct node *node, const struct inode *inode)
 {
 	int result = has_own_slot(node) ? 0 : layer_materialize(node->parent);
-	struct slot slot;
+	struct slot slot = {0};
 
 	if (!result)
 		result = make_slot(node, &slot);

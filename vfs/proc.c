@@ -98,7 +98,7 @@ static bool shows(const char *path)
 	       (filter_lists(private_files, task.name) && (task.view.context || !strchr(task.name, '/')));
 }
 
-static int open_text(struct node *node, const struct proc_text *kind)
+static int open_text(struct node *node, const struct vfs_task_view *task, const struct proc_text *kind)
 {
 	AUTO_BUFFER struct buffer host = {0}, text = {0};
 	AUTO_CLOSE int fd = -1;
@@ -110,20 +110,20 @@ static int open_text(struct node *node, const struct proc_text *kind)
 	}
 	if (err)
 		return err;
-	kind->write(host.data, &text);
+	kind->write(task, host.data, &text);
 	return text.error ? text.error : memory_file_sealed(&text);
 }
 
 static int open_task_file(struct node *node, const struct task_path *task, int flags)
 {
-	const struct proc_text *text = proc_text_find(task->name);
+	const struct proc_text *text = proc_text_find(&task->view, task->name);
 
 	if (!task->view.context && !filter_lists(public_files, task->name))
 		return -EACCES;
 	if (flags & (O_ACCMODE | O_TRUNC) &&
 	    !(task->view.context && filter_lists(writable_files, task->name)))
 		return -EACCES;
-	return text ? open_text(node, text) : host_open(node, flags);
+	return text && !(flags & O_ACCMODE) ? open_text(node, &task->view, text) : host_open(node, flags);
 }
 
 static int open_file(const struct vfs_caller *caller, struct node *node, const char *path, int flags)

@@ -6,15 +6,47 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "vfs/descriptor.h"
 #include "vfs/metadata.h"
 #include "vfs/relocate.h"
 
-static void write_status(char *host, struct buffer *text)
+/* A traced thread is in state t whenever it is stopped, by a signal or for a moment by its tracer. */
+static bool looks_stopped(const struct vfs_task_view *task)
 {
-	for (const char *line; (line = strsep(&host, "\n")) && *line;)
-		buffer_printf(text, "%s\n",
-			      strncmp(line, "TracerPid:", strlen("TracerPid:")) ? line : "TracerPid:\t0");
+	return task->stopped || !task->context;
+}
+
+static void write_status(const struct vfs_task_view *task, char *host, struct buffer *text)
+{
+	for (const char *line; (line = strsep(&host, "\n")) && *line;) {
+		if (text_starts_with(line, "TracerPid:"))
+			line = "TracerPid:\t0";
+		else if (text_starts_with(line, "State:\tt"))
+			line = looks_stopped(task) ? "State:\tT (stopped)" : "State:\tR (running)";
+		if (*task->name && text_starts_with(line, "Name:"))
+			buffer_printf(text, "Name:\t%s\n", task->name);
+		else
+			buffer_printf(text, "%s\n", line);
+	}
+}
+
+static void write_stat(const struct vfs_task_view *task, char *host, struct buffer *text)
+{
+	char *name = strchr(host, '('), *rest = strrchr(host, ')');
+
+	if (!name || !rest || strlen(rest) < strlen(") S"))
+		return;
+	*name++ = *rest++ = 0;
+	if (rest[1] == 't')
+		rest[1] = looks_stopped(task) ? 'T' : 'R';
+	buffer_printf(text, "%s(%s)%s", host, *task->name ? task->name : name, rest);
+}
+
+static void write_comm(const struct vfs_task_view *task, char *host, struct buffer *text)
+{
+	(void)host;
+	buffer_printf(text, "%s\n", task->name);
 }
 
 /* As Linux writes paths in /proc: each of `special` as an octal escape. */
@@ -78,8 +110,9 @@ static void write_mapping(const char *line, struct buffer *text)
 	append_escaped(text, path.data, "\n");
 }
 
-static void write_maps(char *host, struct buffer *text)
+static void write_maps(const struct vfs_task_view *task, char *host, struct buffer *text)
 {
+	(void)task;
 	for (const char *line; (line = strsep(&host, "\n")) && *line;) {
 		write_mapping(line, text);
 		buffer_append_string(text, "\n");
@@ -118,32 +151,38 @@ static void write_mount_table(struct buffer *text, bool detailed)
 	}
 }
 
-static void write_mounts(char *host, struct buffer *text)
+static void write_mounts(const struct vfs_task_view *task, char *host, struct buffer *text)
 {
+	(void)task;
 	(void)host;
 	write_mount_table(text, false);
 }
 
-static void write_mountinfo(char *host, struct buffer *text)
+static void write_mountinfo(const struct vfs_task_view *task, char *host, struct buffer *text)
 {
+	(void)task;
 	(void)host;
 	write_mount_table(text, true);
 }
 
-static void write_cgroup(char *host, struct buffer *text)
+static void write_cgroup(const struct vfs_task_view *task, char *host, struct buffer *text)
 {
+	(void)task;
 	(void)host;
 	buffer_append_string(text, "0::/\n");
 }
 
-const struct proc_text *proc_text_find(const char *name)
+const struct proc_text *proc_text_find(const struct vfs_task_view *task, const char *name)
 {
 	static const struct proc_text texts[] = {
-		{"status", true, write_status},  {"maps", true, write_maps},
+		{"status", true, write_status},  {"stat", true, write_stat},
+		{"comm", false, write_comm},     {"maps", true, write_maps},
 		{"smaps", true, write_maps},     {"mounts", false, write_mounts},
 		{"cgroup", false, write_cgroup}, {"mountinfo", false, write_mountinfo},
 	};
 
+	if (!*task->name && (!strcmp(name, "comm") || (!strcmp(name, "stat") && !looks_stopped(task))))
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		if (!strcmp(texts[i].name, name))
 			return &texts[i];

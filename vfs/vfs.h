@@ -43,13 +43,13 @@ struct vfs_task_view {
 	pid_t tgid;
 	struct vfs_context *context; /* NULL for a zombie, or a thread of another run */
 	struct node *program;        /* likewise */
+	bool stopped;                /* by job control, and not just for the tracer */
+	char name[16];               /* while the host's /proc still names the loader; otherwise empty */
 };
 
 struct vfs_hooks {
 	/* Fills `view` if the sandbox has that thread, in any of its runs, zombies included. */
 	bool (*find_task)(pid_t tid, struct vfs_task_view *view);
-	/* Appends a pid_t for each process of the sandbox, in any order. */
-	void (*list_processes)(struct buffer *pids);
 	/* Appends a pid_t for at least one live thread of each descriptor table of this run. */
 	void (*list_descriptor_tables)(struct buffer *tids);
 	/* This thread starts or ends slow work, with no lock held: others must answer guests meanwhile. */

@@ -4,6 +4,7 @@
 #include <sys/xattr.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "vfs/change.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
@@ -11,14 +12,9 @@
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
 
-static bool starts_with(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_users(const char *name)
 {
-	return starts_with(name, "user.");
+	return text_starts_with(name, "user.");
 }
 
 static int get_on_host(int fd, const char *name, struct buffer *value)
@@ -100,7 +96,7 @@ static int get_value(struct lookup *lookup, const char *name, struct buffer *val
 
 static bool is_privileged(const char *name)
 {
-	return starts_with(name, "security.") || starts_with(name, "trusted.");
+	return text_starts_with(name, "security.") || text_starts_with(name, "trusted.");
 }
 
 static int get(const struct vfs_path *at, const char *name, struct buffer *value)
@@ -111,7 +107,8 @@ static int get(const struct vfs_path *at, const char *name, struct buffer *value
 	if (err)
 		return err;
 	if (!is_users(name))
-		return is_privileged(name) || starts_with(name, "system.posix_acl_") ? -ENODATA : -EOPNOTSUPP;
+		return is_privileged(name) || text_starts_with(name, "system.posix_acl_") ? -ENODATA
+											  : -EOPNOTSUPP;
 	if (!can_have_any(&lookup))
 		return -ENODATA;
 	err = permission_check(at->caller, lookup.node, R_OK);

@@ -26,7 +26,7 @@ void stage_stop(void);
 
 /* The host's own path for a name below the scratch tree, valid until the next call but one. */
 const char *on_host(const char *name);
-void host_write(const char *name, const char *text);
+void host_write(const char *name, const char *content);
 
 #define AT(guest_path) (&(struct vfs_path){.caller = &stage.caller, .dirfd = AT_FDCWD, .path = (guest_path)})
 #define AT_LINK(guest_path)                                                                                  \
@@ -34,7 +34,7 @@ void host_write(const char *name, const char *text);
 #define AT_FILE(fd) (&(struct vfs_path){&stage.caller, (fd), "", VFS_OPEN_FILE, 0})
 
 int guest_open(const char *path, int flags);
-int guest_put(const char *path, const char *text, int flags);
+int guest_put(const char *path, const char *content, int flags);
 
 /* The content, or the errno's name. Valid until the next call. */
 const char *guest_text(const char *path);
