@@ -92,9 +92,14 @@ bool task_view(pid_t tid, struct vfs_task_view *view)
 	struct task *task = find_locked(tid);
 
 	if (task) {
-		view->tgid = task->caller.tgid;
-		view->context = vfs_context_share(task->caller.context);
-		view->program = share_program(task->process);
+		*view = (struct vfs_task_view){
+			.tgid = task->caller.tgid,
+			.context = vfs_context_share(task->caller.context),
+			.program = share_program(task->process),
+			.stopped = task->stopped,
+		};
+		if (task->loading)
+			memcpy(view->name, task->loading_name, sizeof(view->name));
 	}
 	pthread_mutex_unlock(&lock);
 	return task != NULL;
@@ -300,6 +305,10 @@ int task_commit_exec(struct task *task)
 		return -ENOMEM;
 	}
 	task_set_wait(task, NULL);
+	pthread_mutex_lock(&lock);
+	memcpy(task->loading_name, task->plan->loader.command_name, sizeof(task->loading_name));
+	task->loading = true;
+	pthread_mutex_unlock(&lock);
 	task->scratch.address = 0;
 	task->process->spare_scratch.size = 0;
 	task->process->dumpable = true;

@@ -68,6 +68,10 @@ struct task {
 	bool wait_is_due; /* the call being served is the one that left `wait` */
 	atomic_bool woken;
 	atomic_bool dead;
+	atomic_bool loading;    /* the loader may not have given it `loading_name` yet */
+	atomic_bool stopped;    /* by job control */
+	char loading_name[16];  /* under the table's lock */
+	atomic_bool was_pinned; /* since its last fork */
 
 	/* The table's own. */
 	atomic_uint references;

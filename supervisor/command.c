@@ -4,6 +4,7 @@
 #include <linux/close_range.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -125,11 +126,12 @@ _Noreturn void command_main(const struct command_setup *setup)
 	int error = arrange_descriptors(setup);
 
 	if (!error)
-		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->descriptor_limit));
+		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->inheritance->descriptor_limit));
 	if (error) {
 		message("cannot pass descriptors to the command: %s; raise `ulimit -n`", strerror(-error));
 		_exit(EXIT_UKRUN_FAILED);
 	}
+	umask(setup->inheritance->umask);
 	restore_signals(setup->launch);
 	environ = policy->environment;
 	execvp(policy->argv[0], policy->argv);

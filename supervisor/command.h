@@ -1,10 +1,8 @@
 /* The first guest, from its fork to its exec of the command. Until then it runs ukrun's own code. */
 #pragma once
 
-#include <sys/resource.h>
-
 #include "guest/task.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/spawn.h"
 
 struct command_setup {
 	const struct launch *launch;
@@ -12,7 +10,7 @@ struct command_setup {
 	int loader;
 	int socket; /* carries a command_status to the supervisor, and then a byte back once it traces */
 
-	struct rlimit descriptor_limit; /* the one that ukrun was started with */
+	const struct inheritance *inheritance;
 };
 
 struct command_status {

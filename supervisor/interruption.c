@@ -113,21 +113,27 @@ static bool ends_transfer(int signal)
 	return signal == SIGPIPE || signal == SIGXFSZ;
 }
 
-void interruption_review(struct task *task, int signal)
+/* A diversion blocks all signals for a moment, and one delivered then would be queued again. */
+int interruption_review(struct task *task, int signal)
 {
 	struct registers registers;
 
 	if (!registers_read(task->caller.tid, &registers) || registers_number(&registers) == NO_SYSCALL)
-		return;
+		return signal;
 	struct call call = {.task = task, .number = registers_number(&registers)};
 	long result = registers_result(&registers);
 
 	registers_arguments(&registers, call.args);
+	if (result == -EINTR && call.number != SYS_close && is_ignored(task, signal)) {
+		wait_again(&call, &registers);
+		return 0;
+	}
+	if (result > 0 && !ends_transfer(signal) && transfer_rest(&call, result) &&
+	    is_ignored(task, signal)) {
+		diversion_begin_at_exit(&call, &registers);
+		return 0;
+	}
 	if (result == -ERESTARTSYS && awaited_receiver(&call))
 		set_result(task, &registers, -ERESTARTNOINTR);
-	else if (result == -EINTR && call.number != SYS_close && is_ignored(task, signal))
-		wait_again(&call, &registers);
-	else if (result > 0 && !ends_transfer(signal) && transfer_rest(&call, result) &&
-		 is_ignored(task, signal))
-		diversion_begin_at_exit(&call, &registers);
+	return signal;
 }

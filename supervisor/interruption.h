@@ -7,5 +7,8 @@
 
 #include "guest/task.h"
 
-/* For a thread that has stopped to take `signal`, or with 0 for a stop that only a tracee makes. */
-void interruption_review(struct task *task, int signal);
+/*
+ * For a thread that has stopped to take `signal`, or with 0 for a stop that only a tracee makes. Returns
+ * the signal to deliver, or 0.
+ */
+int interruption_review(struct task *task, int signal);

@@ -5,6 +5,7 @@
 #include "supervisor/dispatch.h"
 #include "supervisor/diversion.h"
 #include "supervisor/listener.h"
+#include "supervisor/placement.h"
 #include "supervisor/trace.h"
 
 static void answer(uint64_t id, const struct call *call, long result)
@@ -25,6 +26,7 @@ static void carry_out(uint64_t id, struct call *call, long result)
 		call_finisher *next = call->inject.next;
 		bool answers = !next && !trace_enabled;
 
+		placement_note_injection(call->task);
 		result = listener_inject(id, call->inject.fd, call->inject.number, call->inject.close_on_exec,
 					 answers);
 		if (result >= 0 && answers)
@@ -53,6 +55,7 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 	struct call call = {.task = task, .number = notification->data.nr};
 
 	memcpy(call.args, notification->data.args, sizeof(call.args));
+	placement_note_call(task);
 	long result = dispatch(&call, syscall_outcome(call.number, call.args));
 
 	task->continued = call.action == CALL_CONTINUE ? call.number : NO_SYSCALL;

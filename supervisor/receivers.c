@@ -7,6 +7,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/listener.h"
 #include "supervisor/notification.h"
+#include "supervisor/placement.h"
 
 enum {
 	STACK_SIZE = 1 << 20
@@ -20,36 +21,7 @@ static atomic_uint serving;
 static atomic_bool stopping;
 static _Thread_local bool is_receiver;
 
-static void park_if_spare(void)
-{
-	if (on_duty <= 1)
-		return;
-	pthread_mutex_lock(&lock);
-	if (on_duty > 1) {
-		on_duty--;
-		parked++;
-		while (!call_ups)
-			pthread_cond_wait(&called_up, &lock);
-		call_ups--;
-	}
-	pthread_mutex_unlock(&lock);
-}
-
-static void *receive(void *unused)
-{
-	struct seccomp_notif notification;
-
-	is_receiver = true;
-	for (unsigned removals = task_removals(); listener_receive(&notification);
-	     removals = task_removals()) {
-		serving++;
-		if (!stopping)
-			notification_serve(&notification, removals);
-		serving--;
-		park_if_spare();
-	}
-	return unused;
-}
+static void *receive(void *unused);
 
 static int start_thread(void)
 {
@@ -83,8 +55,47 @@ static int call_up_locked(void)
 	return error;
 }
 
+/* Calls up another receiver, or parks this one, if the number on duty is not the one wanted. */
+static void balance(void)
+{
+	unsigned wanted = placement_receivers();
+
+	if (on_duty == wanted)
+		return;
+	pthread_mutex_lock(&lock);
+	if (on_duty < wanted) {
+		call_up_locked();
+	} else if (on_duty > wanted) {
+		on_duty--;
+		parked++;
+		while (!call_ups)
+			pthread_cond_wait(&called_up, &lock);
+		call_ups--;
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+static void *receive(void *unused)
+{
+	struct seccomp_notif notification;
+
+	is_receiver = true;
+	placement_move_receiver();
+	for (unsigned removals = task_removals(); listener_receive(&notification);
+	     removals = task_removals()) {
+		serving++;
+		if (!stopping)
+			notification_serve(&notification, removals);
+		serving--;
+		balance();
+		placement_move_receiver();
+	}
+	return unused;
+}
+
 int receivers_start(void)
 {
+	placement_start();
 	pthread_mutex_lock(&lock);
 	int error = call_up_locked();
 

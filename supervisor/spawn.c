@@ -13,6 +13,7 @@
 #include "base/message.h"
 #include "guest/loader_file.h"
 #include "supervisor/command.h"
+#include "supervisor/filter.h"
 
 enum {
 	FOUNDER_STACK_SIZE = 16384,
@@ -142,8 +143,13 @@ static int fork_guest(const struct command_setup *setup, int socket, struct spaw
 		command_main(setup);
 	if (spawned->pid < 0)
 		return fail(spawned->pid, "start a process", "check `ulimit -u`");
+	/* The kernel compiles our filter while it compiles the guest's. */
+	int error = filter_install_supervisor();
+
 	spawned->listener = await_listener(socket, pidfd);
-	return spawned->listener < 0 ? spawned->listener : trace(spawned->pid);
+	if (spawned->listener < 0)
+		return spawned->listener;
+	return error ? fail(error, "install the supervisor's seccomp filter", NULL) : trace(spawned->pid);
 }
 
 static int start_guest(const struct launch *launch, const struct inheritance *inheritance, pid_t founder,
@@ -158,7 +164,7 @@ static int start_guest(const struct launch *launch, const struct inheritance *in
 		return fail(last_error(), "start the command", NULL);
 	AUTO_CLOSE int ours = pair[0];
 	AUTO_CLOSE int theirs = pair[1];
-	struct command_setup setup = {launch, getpid(), loader, theirs, inheritance->descriptor_limit};
+	struct command_setup setup = {launch, getpid(), loader, theirs, inheritance};
 	int error = fork_guest(&setup, ours, spawned);
 
 	if (!error)

@@ -17,8 +17,8 @@ struct spawned {
 };
 
 /*
- * Leaves the guest traced, in the task table and on its way to its exec. On failure it has printed the
- * cause, and no guest is left.
+ * Leaves the guest traced, in the task table and on its way to its exec. The supervisor has its own
+ * filter from then on. On failure it has printed the cause, and no guest is left.
  */
 int spawn_command(const struct launch *launch, const struct inheritance *inheritance,
 		  struct spawned *spawned);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "guest/loader_file.h"
+#include "guest/pin.h"
 #include "supervisor/dispatch.h"
 #include "supervisor/diversion.h"
 #include "supervisor/interruption.h"
@@ -86,9 +87,10 @@ static bool is_tracee(pid_t tid)
 }
 
 /* A child's first stop is a trap, unless its process is being stopped. */
-static void release_child(const struct task *child, int status)
+static void release_child(struct task *child, int status)
 {
-	ptrace(stops_is_group_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, child->caller.tid, NULL, NULL);
+	child->stopped = stops_is_group_stop(status);
+	ptrace(child->stopped ? PTRACE_LISTEN : PTRACE_CONT, child->caller.tid, NULL, NULL);
 }
 
 static void on_fork(struct task *parent)
@@ -104,6 +106,7 @@ static void on_fork(struct task *parent)
 	/* It may have been killed and reaped already. */
 	if (!early_status && !is_tracee(tid))
 		return;
+	pin_on_fork(parent, tid);
 	struct task *child = task_add_child(parent, tid, clone_flags(&call));
 
 	if (!child)
@@ -145,7 +148,8 @@ static void on_event_stop(struct task *task, int status)
 {
 	bool diverted = diversion_on_interrupt(task);
 
-	if (stops_is_group_stop(status)) {
+	task->stopped = stops_is_group_stop(status);
+	if (task->stopped) {
 		ptrace(PTRACE_LISTEN, task->caller.tid, NULL, NULL);
 		return;
 	}
@@ -165,9 +169,10 @@ static void on_stop(struct task *task, int status)
 	} else if (WSTOPSIG(status) == SYSCALL_STOP) {
 		diversion_on_syscall_stop(task);
 	} else {
-		signal = WSTOPSIG(status);
-		interruption_review(task, signal);
+		signal = interruption_review(task, WSTOPSIG(status));
 	}
+	/* Its parent may hear of the stop before we do. */
+	task->stopped = signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 	resume(task, signal);
 }
 

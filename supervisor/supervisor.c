@@ -10,9 +10,8 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "guest/members.h"
-#include "guest/task.h"
+#include "guest/pin.h"
 #include "supervisor/confine.h"
-#include "supervisor/filter.h"
 #include "supervisor/listener.h"
 #include "supervisor/receivers.h"
 #include "supervisor/spawn.h"
@@ -20,9 +19,19 @@
 #include "supervisor/trace.h"
 #include "supervisor/tracer.h"
 
+enum {
+	DESCRIPTOR_TABLE_SIZE = 512
+};
+
+/* /proc shows a thread's affinity. */
+static bool find_task(pid_t tid, struct vfs_task_view *view)
+{
+	pin_end();
+	return member_view(tid, view);
+}
+
 static const struct vfs_hooks hooks = {
-	.find_task = member_view,
-	.list_processes = member_list,
+	.find_task = find_task,
 	.list_descriptor_tables = task_list_threads,
 	.set_busy = receivers_set_busy,
 	.settle_descriptors = listener_settle_descriptors,
@@ -54,6 +63,14 @@ static void set_limits(struct inheritance *inheritance)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors->rlim_max, descriptors->rlim_max});
 	getrlimit(RLIMIT_CORE, &inheritance->core_limit);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+}
+
+/* Once threads share the table, growing it waits for an RCU grace period, which takes milliseconds. */
+static void grow_descriptor_table(int any)
+{
+	int high = fcntl(any, F_DUPFD_CLOEXEC, DESCRIPTOR_TABLE_SIZE - 1);
+
+	cleanup_close(&high);
 }
 
 static int inherit_descriptors(const struct launch *launch)
@@ -107,10 +124,8 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 {
 	let_go_of_streams(launch);
 	listener_adopt(spawned->listener);
-	int error = checked(filter_install_supervisor(), "install the supervisor's seccomp filter");
+	int error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 
-	if (!error)
-		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 	if (!error)
 		error = checked(receivers_start(), "start a thread");
 	if (error)
@@ -125,12 +140,14 @@ static struct report run(const struct launch *launch)
 	struct spawned spawned;
 
 	set_limits(&inheritance);
+	grow_descriptor_table(launch->channel);
 	members_start(launch->sandbox);
 	if (vfs_start(launch->policy, launch->sandbox, &hooks))
 		return report;
 	if (!start_command(launch, &inheritance, &spawned) && !start_serving(launch, &spawned)) {
 		report = tracer_run();
 		receivers_stop();
+		pin_end();
 		stats_print();
 	}
 	vfs_stop();

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "guest/members.h"
+#include "guest/pin.h"
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
 #include "supervisor/newborn.h"
@@ -19,6 +20,7 @@
 enum {
 	CHILDREN,
 	QUEUE,
+	PIN_TIMER,
 	CHANNEL,
 	SOURCES,
 
@@ -43,6 +45,7 @@ int tracer_start(pid_t pid, int channel)
 	command.pid = pid;
 	sources[CHILDREN].fd = or_errno(signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK));
 	sources[QUEUE].fd = task_queue_open();
+	sources[PIN_TIMER].fd = pin_open_timer();
 	sources[CHANNEL].fd = channel;
 	for (size_t i = 0; i < SOURCES; i++) {
 		if (sources[i].fd < 0)
@@ -146,6 +149,8 @@ static bool await_sources(int64_t deadline)
 		return true;
 	if (sources[QUEUE].revents && eventfd_read(sources[QUEUE].fd, &count) == 0)
 		attend_queue();
+	if (sources[PIN_TIMER].revents && read(sources[PIN_TIMER].fd, &count, sizeof(count)) > 0)
+		pin_end();
 	return !sources[CHANNEL].revents || obey_request();
 }
 

@@ -3,7 +3,8 @@
 
 #include "supervisor/supervisor.h"
 
-int tracer_start(pid_t command, int channel);
+/* `pid` is the command's. */
+int tracer_start(pid_t pid, int channel);
 
 /* Serves until the command has ended, and then kills what is left. */
 struct report tracer_run(void);

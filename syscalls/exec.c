@@ -79,7 +79,9 @@ long sys_loader_fetch(struct call *call)
 	}
 	int fd = take_fd(&plan->files[file].fd);
 
-	if (plan->files[LOADER_INTERPRETER].fd < 0)
+	if (plan->files[LOADER_INTERPRETER].fd < 0) {
+		task->loading = false;
 		drop_plan(task);
+	}
 	return call_inject(call, fd, true);
 }

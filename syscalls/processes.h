@@ -15,6 +15,9 @@ call_handler sys_on_process; /* any call whose first argument is a process or th
 call_handler sys_on_clock;   /* any whose first argument is a clock, which may be a process's */
 call_handler sys_capget, sys_getpriority, sys_setpriority, sys_ioprio;
 
+/* affinity.c */
+call_handler sys_sched_getaffinity, sys_sched_setaffinity;
+
 /* process_state.c */
 call_handler sys_getrlimit, sys_setrlimit, sys_prlimit64;
 call_handler sys_prctl_get_dumpable, sys_prctl_set_dumpable, sys_unshare;

@@ -86,6 +86,7 @@ static void unmap(uint64_t start, uint64_t end)
 /* Claims the image's whole range, and returns what must be added to its addresses. */
 static uint64_t reserve(const struct loader_image *image)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the supervisor filled the plan
 	uint64_t size = image->end - image->start;
 	uint64_t slack = image->alignment - MACHINE_PAGE_SIZE;
 
@@ -260,14 +261,16 @@ _Noreturn void loader_main(uint64_t *kernel_stack)
 	const struct loader_image *interpreter = &plan.images[LOADER_INTERPRETER];
 	struct stack old = parse_stack(kernel_stack);
 	uint64_t strings_end = *auxiliary_value(&old, AT_EXECFN);
-	uint64_t bias = map_image(program, fetch(LOADER_PROGRAM, &plan));
+	long program_fd = fetch(LOADER_PROGRAM, &plan);
+
+	call(__NR_prctl, PR_SET_NAME, (uint64_t)plan.command_name, 0);
+	uint64_t bias = map_image(program, program_fd);
 	uint64_t entry = bias + program->entry;
 
 	*auxiliary_value(&old, AT_ENTRY) = entry;
 	*auxiliary_value(&old, AT_PHDR) = bias + program->headers;
 	*auxiliary_value(&old, AT_PHNUM) = program->header_count;
 	*auxiliary_value(&old, AT_EXECFN) = (uint64_t)plan.strings;
-	call(__NR_prctl, PR_SET_NAME, (uint64_t)plan.command_name, 0);
 	if (interpreter->segment_count) {
 		uint64_t base = map_image(interpreter, fetch(LOADER_INTERPRETER, NULL));
 
