@@ -121,6 +121,7 @@ _Noreturn void command_main(const struct command_setup *setup)
 {
 	const struct policy *policy = setup->launch->policy;
 
+	umask(setup->inheritance->umask);
 	if (!meet_supervisor(setup))
 		_exit(EXIT_UKRUN_FAILED);
 	int error = arrange_descriptors(setup);
@@ -131,7 +132,6 @@ _Noreturn void command_main(const struct command_setup *setup)
 		message("cannot pass descriptors to the command: %s; raise `ulimit -n`", strerror(-error));
 		_exit(EXIT_UKRUN_FAILED);
 	}
-	umask(setup->inheritance->umask);
 	restore_signals(setup->launch);
 	environ = policy->environment;
 	execvp(policy->argv[0], policy->argv);

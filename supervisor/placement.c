@@ -90,7 +90,7 @@ void placement_move_receiver(void)
 	unsigned now = epoch;
 
 	/* A batch thread does not preempt the guest that wakes it, which is about to sleep anyway. */
-	if (!started)
+	if (!started && sched_getscheduler(0) == SCHED_OTHER)
 		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 	if (started && known_epoch == now)
 		return;

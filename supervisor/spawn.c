@@ -27,6 +27,14 @@ static int fail(int error, const char *what, const char *way_out)
 	return error;
 }
 
+/* The /proc of an outer PID namespace would show other processes under our guests' ids. */
+static bool proc_shows_our_ids(void)
+{
+	char id[16] = "";
+
+	return readlink("/proc/self", id, sizeof(id) - 1) > 0 && strtol(id, NULL, 10) == getpid();
+}
+
 static int found_group_and_directory(void *error)
 {
 	*(int *)error = setpgid(0, 0) || chdir("/proc/self/fdinfo") ? last_error() : 0;
@@ -47,7 +55,9 @@ static pid_t run_founder(void)
 
 	if (pid < 0)
 		return fail(last_error(), "start a process", "check `ulimit -u`");
-	return error ? fail(error, "enter /proc", "mount it for this PID namespace") : pid;
+	if (!error && !proc_shows_our_ids())
+		error = -ESRCH;
+	return error ? fail(error, "use /proc", "mount it for this PID namespace") : pid;
 }
 
 static int start_session(int terminal)
@@ -105,6 +115,18 @@ static const struct credentials *own_credentials(void)
 	return &credentials;
 }
 
+/* The guest is a copy of this process, so it has the same variable at the same address. */
+static int check_memory_access(struct task *task)
+{
+	static char probe;
+	struct guest_ptr theirs = {(uintptr_t)&probe};
+
+	if (!guest_read(task, theirs, &probe, 1) && !guest_write(task, theirs, &probe, 1))
+		return 0;
+	return fail(last_error(), "reach the command's memory",
+		    "in a container, allow process_vm_readv and process_vm_writev");
+}
+
 static int add_task(const struct launch *launch, const struct inheritance *inheritance, pid_t pid)
 {
 	struct first_task first = {
@@ -116,7 +138,11 @@ static int add_task(const struct launch *launch, const struct inheritance *inher
 	};
 	struct task *task = first.credentials ? task_add_first(&first) : NULL;
 
-	return task ? vfs_enter_start(&task->caller) : fail(-ENOMEM, "start the command", NULL);
+	if (!task)
+		return fail(-ENOMEM, "start the command", NULL);
+	int error = check_memory_access(task);
+
+	return error ? error : vfs_enter_start(&task->caller);
 }
 
 static int trace(pid_t pid)
