@@ -152,6 +152,7 @@ def children_and_proc_see_every_cpu():
         return [line for line in read("/proc/self/status").splitlines() if line.startswith("Cpus_allowed")]
 
     before = listed()
+    show("at the start", (sorted(allowed), before))
     show("children", {open_many() or in_child(lambda: os._exit(os.sched_getaffinity(0) != allowed))
                       for _ in range(30)})
     show("/proc", {open_many() or listed() == before for _ in range(30)})
