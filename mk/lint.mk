@@ -36,7 +36,8 @@ $(LINT)/layers: $(C_FILES) mk/layers.awk | $(LINT)
 	@touch $@
 
 $(LINT)/shellcheck: $(SHELL_FILES) | $(LINT)
-	@shellcheck --shell=sh $(SHELL_FILES)
+	@shellcheck --shell=sh $(filter %.sh,$(SHELL_FILES))
+	@shellcheck $(filter-out %.sh,$(SHELL_FILES))
 	@touch $@
 
 $(LINT)/flake8: $(PYTHON_FILES) setup.cfg | $(LINT)
