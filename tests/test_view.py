@@ -146,7 +146,7 @@ def test_the_longest_path_wins(site, order):
     mounts = ["--rw=.", "--ro=fixed", "--rw=fixed/out", "--cow=scratch"][::order]
     assert_outcomes(site, {"write('new')": None, "write('fixed/new')": "EROFS", "write('fixed/out/new')": None,
                            "write('scratch/new')": None, "rename('fixed', 'moved')": "EBUSY",
-                           "rmdir('scratch')": "EBUSY"}, *mounts)
+                           "rmdir('fixed')": "EBUSY"}, *mounts)
     assert site.host("find -name new | sort").split() == ["./fixed/out/new", "./new"]
 
 

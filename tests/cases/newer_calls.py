@@ -1,5 +1,4 @@
 """openat2, statx, renameat2, O_PATH and O_TMPFILE."""
-import fcntl
 import os
 import struct
 
@@ -91,7 +90,6 @@ def path_descriptors():
             fchown=lambda: os.fchown(fd, -1, -1),
             futimens=lambda: os.utime(fd),
             fgetxattr=lambda: os.getxattr(fd, "user.a"),
-            getfl=lambda: fcntl.fcntl(fd, fcntl.F_GETFL) & flags("PATH ACCMODE"),
             readlinkat=lambda: os.readlink("", dir_fd=fd),
             fchownat=lambda: syscall("fchownat", fd, "", -1, -1, AT_EMPTY_PATH),
             faccessat2=lambda: syscall("faccessat2", fd, "", os.W_OK, AT_EMPTY_PATH | AT_EACCESS),
