@@ -102,6 +102,11 @@ bool store_changed(struct store *store)
 	return changed;
 }
 
+void store_announce(struct store *store)
+{
+	store->shared->changes += 2;
+}
+
 int store_lock(struct store *store)
 {
 	const char *why;

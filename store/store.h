@@ -75,6 +75,9 @@ void store_close(struct store *store);
 /* Whether another process may have changed the layer since the last call. */
 bool store_changed(struct store *store);
 
+/* Makes store_changed() true in the other runs, so that they look at the sandbox afresh. */
+void store_announce(struct store *store);
+
 /* Takes the writer lock, which every change needs. Check store_changed() afterwards. */
 int store_lock(struct store *store);
 

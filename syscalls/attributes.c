@@ -1,4 +1,5 @@
 /* The calls that change a file's mode, owner, times or size. */
+#include <signal.h>
 #include <sys/time.h>
 #include <utime.h>
 
@@ -169,9 +170,16 @@ long sys_utimensat(struct call *call)
 
 long sys_truncate(struct call *call)
 {
+	const struct vfs_caller *caller = &call->task->caller;
 	off_t size = (off_t)call->args[1];
 	struct path_argument path;
+	struct rlimit limit;
+	bool fits = prlimit(caller->tid, RLIMIT_FSIZE, NULL, &limit) < 0 || (rlim_t)size <= limit.rlim_cur;
 	int err = size < 0 ? -EINVAL : path_argument_first(&path, call, BY_PATH);
 
-	return err ? err : vfs_truncate(&path.at, size);
+	if (!err)
+		err = vfs_truncate(&path.at, size, fits);
+	if (err == -EFBIG && !fits)
+		tgkill(caller->tgid, caller->tid, SIGXFSZ);
+	return err;
 }

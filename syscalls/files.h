@@ -28,6 +28,9 @@ call_handler sys_removexattr, sys_lremovexattr, sys_fremovexattr;
 /* directory.c */
 call_handler sys_getdents, sys_getdents64, sys_getcwd, sys_chdir, sys_fchdir, sys_umask;
 
+/* inotify.c */
+call_handler sys_inotify_init, sys_inotify_init1, sys_inotify_add_watch, sys_inotify_rm_watch;
+
 /* locks.c */
 call_handler sys_flock;
 call_handler sys_fcntl_lock; /* F_GETLK, F_SETLK, F_SETLKW and their F_OFD_ forms */

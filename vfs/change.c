@@ -11,6 +11,7 @@
 #include "vfs/operations.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 #define UNCHANGED ((uid_t)-1)
 
@@ -33,10 +34,20 @@ int change_begin(struct lookup *lookup, enum store_flag flags)
 	return layer_take_over(lookup->node, flags | STORE_OWN_TIMES);
 }
 
+static int end_as(enum watch_change change, struct node *node)
+{
+	int err;
+
+	inode_touch(node->inode, false);
+	err = inode_save(node->inode);
+	if (!err)
+		watch_report(change, node);
+	return err;
+}
+
 int change_end(struct node *node)
 {
-	inode_touch(node->inode, false);
-	return inode_save(node->inode);
+	return end_as(WATCH_ATTRIBUTES, node);
 }
 
 /* A descriptor that the user handed over is for its data. Its file keeps the mode and owner that it has. */
@@ -178,7 +189,9 @@ static int set_layer_times(struct lookup *lookup, const struct timespec times[2]
 		return err;
 	set_row_time(&inode->row.atime, times[0]);
 	set_row_time(&inode->row.mtime, times[1]);
-	return change_end(lookup->node);
+	if (times[0].tv_nsec == UTIME_OMIT)
+		return end_as(WATCH_MODIFICATION_TIME, lookup->node);
+	return end_as(times[1].tv_nsec == UTIME_OMIT ? WATCH_ACCESS_TIME : WATCH_ATTRIBUTES, lookup->node);
 }
 
 static int change_times(const struct vfs_path *at, const struct timespec times[2])

@@ -10,6 +10,7 @@
 #include "vfs/metadata.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 int create_check(const struct lookup *lookup, bool is_directory)
 {
@@ -132,9 +133,12 @@ static int create_in_layer(const struct lookup *lookup, const struct creation *c
 
 int create_file(const struct lookup *lookup, const struct creation *creation)
 {
-	if (mount_writes_host(lookup->node->mount))
-		return create_on_host(lookup, creation);
-	return create_in_layer(lookup, creation);
+	int result = mount_writes_host(lookup->node->mount) ? create_on_host(lookup, creation)
+							    : create_in_layer(lookup, creation);
+
+	if (result >= 0)
+		watch_report(WATCH_CREATED, lookup->node);
+	return result;
 }
 
 static int create_nameless_in_layer(const struct lookup *lookup, struct node *node,

@@ -72,6 +72,8 @@ static struct record *remember(const struct attributes *real, enum descriptor_ki
 	record->kind = kind;
 	record->looks_unseen = 0;
 	node->opened = true;
+	if (node->inode)
+		node->inode->opened_as = node;
 	return record;
 }
 

@@ -18,11 +18,18 @@ static void set_row(struct inode *inode, struct store_node *row)
 	row->origin = row->target = NULL;
 }
 
-struct inode *inode_adopt(struct store_node *row)
+struct inode *inode_find(int64_t id)
 {
 	struct inode *inode;
 
-	HASH_FIND(hh, inodes, &row->id, sizeof(row->id), inode);
+	HASH_FIND(hh, inodes, &id, sizeof(id), inode);
+	return inode;
+}
+
+struct inode *inode_adopt(struct store_node *row)
+{
+	struct inode *inode = inode_find(row->id);
+
 	if (!inode) {
 		inode = calloc(1, sizeof(*inode));
 		if (inode) {

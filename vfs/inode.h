@@ -11,14 +11,18 @@ struct inode {
 	unsigned references;
 	uint64_t generation;
 	struct mount *source; /* where this run reaches row.origin, or NULL */
-	bool unlinked;        /* it has no row any more, or none yet */
-	bool linkable;        /* made by O_TMPFILE without O_EXCL */
-	bool held;            /* its content file must outlive its last name */
-	bool times_seen;      /* a guest has seen its times since they last changed */
+	/* Two of its nodes, or NULL: the name under which it was last opened, and the one that has its
+	 * watches. */
+	struct node *opened_as, *watched_as;
+	bool unlinked;   /* it has no row any more, or none yet */
+	bool linkable;   /* made by O_TMPFILE without O_EXCL */
+	bool held;       /* its content file must outlive its last name */
+	bool times_seen; /* a guest has seen its times since they last changed */
 };
 
 /* The inode for a row that was just read or made, with no new reference. Takes over the row's strings. */
 struct inode *inode_adopt(struct store_node *row);
+struct inode *inode_find(int64_t id); /* NULL unless it is in memory */
 void inode_put(struct inode *inode);
 
 /* Reads the row again if it may be stale. */

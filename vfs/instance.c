@@ -7,8 +7,10 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "vfs/collect.h"
-#include "vfs/node.h"
+#include "vfs/host.h"
 #include "vfs/operations.h"
+#include "vfs/watch_peers.h"
+#include "vfs/watch_sources.h"
 
 /* Only a host that changes the same path again and again can use these up. */
 enum {
@@ -49,15 +51,19 @@ void operation_begin(void)
 
 int operation_will_write(void)
 {
+	uint64_t generation;
 	int err;
 
 	if (current.writing)
 		return 0;
+	/* Events about earlier writes come before those about this one. */
+	generation = vfs.generation;
+	watch_sources_drain();
 	err = store_lock(vfs.store);
 	if (err)
 		return err;
 	/* The lock stays with us, so the next attempt is the last for this reason. */
-	if (store_changed(vfs.store)) {
+	if (store_changed(vfs.store) || generation != vfs.generation) {
 		vfs.generation++;
 		return -VFS_RESTART;
 	}
@@ -100,6 +106,7 @@ bool operation_retry(int *result)
 		cleanup_close(&current.fd);
 		*result = err;
 	}
+	watch_peers_finish(*result >= 0);
 	/* After a rollback, nodes and inodes are ahead of the store. */
 	if (current.writing && (*result < 0 || mounts_overlap()))
 		vfs.generation++;
@@ -125,7 +132,12 @@ int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct
 
 	vfs = (struct vfs){
 		.policy = policy, .sandbox = sandbox, .hooks = hooks, .generation = 1, .class_epoch = 1};
-	vfs.proc = or_errno(open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	vfs.proc = host_open_at(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY, 0);
+	if (vfs.proc == -ENOSYS || vfs.proc == -EPERM) {
+		message("openat2 is not available; use Linux 5.19 or later, and in a container allow that "
+			"call");
+		return vfs.proc;
+	}
 	if (vfs.proc < 0 || faccessat(vfs.proc, "self/fd", F_OK, 0) < 0) {
 		message("/proc is not mounted; ukrun needs it to follow a command's descriptors");
 		return -ENOENT;
@@ -143,6 +155,8 @@ int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct
 
 void vfs_stop(void)
 {
+	watch_sources_stop();
+	watch_peers_forget();
 	collect_everything();
 	mounts_free();
 	store_close(vfs.store);

@@ -9,6 +9,7 @@
 #include "vfs/operations.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 /* ext4's limit. */
 enum {
@@ -199,8 +200,13 @@ static int link_file(const struct vfs_path *old_path, const struct vfs_path *new
 		err = check_link(&from);
 	if (err)
 		return err;
-	return mount_writes_host(to.node->mount) ? link_on_host(&from, to.node)
-						 : link_in_layer(&from, to.node);
+	err = mount_writes_host(to.node->mount) ? link_on_host(&from, to.node)
+						: link_in_layer(&from, to.node);
+	if (err)
+		return err;
+	watch_report(WATCH_LINKED, from.node);
+	watch_report(WATCH_CREATED, to.node);
+	return 0;
 }
 
 int vfs_link(const struct vfs_path *from, const struct vfs_path *to)

@@ -111,6 +111,12 @@ void node_set_inode(struct node *node, struct inode *inode)
 {
 	if (inode)
 		inode->references++;
+	if (node->inode && node->inode != inode && node->inode->opened_as == node)
+		node->inode->opened_as = NULL;
+	if (node->inode && node->inode->watched_as == node)
+		node->inode->watched_as = NULL;
+	if (inode && node->watches)
+		inode->watched_as = node;
 	inode_put(node->inode);
 	node->inode = inode;
 	node->whiteout = false;
@@ -323,10 +329,16 @@ static bool is_own_secret(struct node *node)
 	return node->created && !node->detached && secrecy_has_secret_name(node);
 }
 
+/* Another run may be writing to it, and only the node knows the name to report. */
+static bool is_watched_content(const struct node *node)
+{
+	return !node->detached && node->parent->watches && node->inode && node->inode->opened_as == node;
+}
+
 /* Takes unreferenced nodes out of the tree, from `node` upwards, and marks them with a NULL name. */
 static void release_chain(struct node *node)
 {
-	while (node && node->name && !node->references && !is_own_secret(node)) {
+	while (node && node->name && !node->references && !is_own_secret(node) && !is_watched_content(node)) {
 		node_detach(node);
 		free(take_pointer(node->name));
 		node_put(node->parent);
@@ -356,7 +368,7 @@ size_t nodes_free(bool everything)
 			continue;
 		}
 		*link = node->next;
-		inode_put(node->inode);
+		node_set_inode(node, NULL);
 		cleanup_close(&node->kept);
 		free(node->lower_target);
 		free(node);

@@ -51,6 +51,10 @@ struct node {
 	uint64_t class_epoch;
 	_Atomic int64_t tracked; /* the ctime at which git was asked, negated if it said no */
 
+	struct watch *watches;
+	struct node *next_watched; /* with the same `host_wd` */
+	int host_wd;               /* the host's watch on its file, or 0 */
+
 	int kept;     /* O_PATH, for a real file without a name that is still in use; otherwise -1 */
 	bool foreign; /* that file was never in the tree: a memfd that runs, say */
 };

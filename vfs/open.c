@@ -14,6 +14,7 @@
 #include "vfs/permission.h"
 #include "vfs/pty.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 /* The flags that the open file keeps, or that act on the real file. */
 #define REAL_FLAGS (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_DIRECT | O_NOATIME | O_NOFOLLOW | O_TRUNC)
@@ -158,7 +159,10 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 		err = secrecy_check_write(node, false);
 		return err ? err : clear_set_id(lookup);
 	}
-	return node->inode ? content_unshare(node->inode, keep) : copy_up(lookup, keep);
+	err = node->inode ? content_unshare(node->inode, keep) : copy_up(lookup, keep);
+	if (!err)
+		watch_report(WATCH_OPENED, node);
+	return err;
 }
 
 static int open_regular(struct lookup *lookup, int flags)
@@ -282,11 +286,25 @@ int vfs_open(const struct vfs_path *at, int flags, mode_t mode, enum vfs_opened 
 	return VFS_OPERATION(operation_returns_fd(open_path(at, flags, mode, how)));
 }
 
-static int truncate_file(const struct vfs_path *at, off_t size)
+/* Through O_PATH, since closing a writable descriptor would look like a write to a watcher. */
+static int open_to_truncate(struct lookup *lookup, off_t size)
+{
+	enum vfs_opened how;
+	int err;
+
+	if (!lookup->node || lookup->node->mount->filter || lookup->via.inherited)
+		return open_existing(lookup, O_WRONLY, &how);
+	err = check_open(lookup, O_WRONLY);
+	if (!err)
+		err = prepare_to_write(lookup, size ? O_WRONLY : O_WRONLY | O_TRUNC);
+	return err ? err : open_data(lookup, O_PATH);
+}
+
+static int truncate_file(const struct vfs_path *at, off_t size, bool may_grow)
 {
 	AUTO_CLOSE int fd = -1;
 	struct lookup lookup;
-	enum vfs_opened how;
+	struct stat status;
 	int err = resolve(at, RESOLVE_FILE, &lookup);
 	mode_t type;
 
@@ -295,11 +313,13 @@ static int truncate_file(const struct vfs_path *at, off_t size)
 	type = lookup.node ? node_type(lookup.node) : lookup.via.real.mode;
 	if (!S_ISREG(type))
 		return S_ISDIR(type) ? -EISDIR : -EINVAL;
-	fd = open_existing(&lookup, O_WRONLY | (size ? 0 : O_TRUNC), &how);
-	return fd < 0 ? fd : or_errno(ftruncate(fd, size));
+	fd = open_to_truncate(&lookup, size);
+	if (fd >= 0 && !may_grow && (fstat(fd, &status) < 0 || size > status.st_size))
+		return -EFBIG;
+	return fd < 0 ? fd : or_errno(truncate(host_link(fd).path, size));
 }
 
-int vfs_truncate(const struct vfs_path *at, off_t size)
+int vfs_truncate(const struct vfs_path *at, off_t size, bool may_grow)
 {
-	return VFS_OPERATION(truncate_file(at, size));
+	return VFS_OPERATION(truncate_file(at, size, may_grow));
 }

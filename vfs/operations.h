@@ -27,6 +27,12 @@ struct vfs_status {
 	struct attributes attributes;
 	uint64_t mount_id; /* as in /proc/self/mountinfo, or 0 */
 	bool is_mount_root;
+	/*
+	 * The descriptor is on the host's file, and a guest watches the copy that has replaced it, as tail -f
+	 * does. The attributes are the copy's, and the caller should put vfs_open_twin() in the descriptor's
+	 * place.
+	 */
+	bool is_outdated;
 };
 
 int vfs_stat(const struct vfs_path *at, struct vfs_status *status);
@@ -56,7 +62,7 @@ int vfs_find_socket(const struct vfs_path *at, struct vfs_socket_id *id, struct 
 int vfs_chmod(const struct vfs_path *at, mode_t mode);
 int vfs_chown(const struct vfs_path *at, uid_t uid, gid_t gid);
 int vfs_utimens(const struct vfs_path *at, const struct timespec times[2]); /* NULL: now */
-int vfs_truncate(const struct vfs_path *at, off_t size);
+int vfs_truncate(const struct vfs_path *at, off_t size, bool may_grow);     /* otherwise -EFBIG */
 
 int vfs_getxattr(const struct vfs_path *at, const char *name, struct buffer *value);
 int vfs_listxattr(const struct vfs_path *at, struct buffer *names);
@@ -101,3 +107,8 @@ int vfs_open_twin(const struct vfs_caller *caller, int fd);
  * would be wasted. A negative `fd` stands for every file.
  */
 int vfs_sync(const struct vfs_caller *caller, int fd);
+
+/* inotify: the first returns an instance's descriptor, and the second a watch's number. */
+int vfs_watch_open(bool nonblocking);
+int vfs_watch_add(const struct vfs_path *at, int fd, uint32_t mask);
+int vfs_watch_remove(const struct vfs_caller *caller, int fd, int wd);

@@ -9,6 +9,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 /* The root of a copy-on-write mount is an entry of the layer like any other, so `rm -r` of it succeeds. */
 static bool is_busy(const struct node *node)
@@ -113,9 +114,11 @@ static int remove_name(const struct vfs_path *at, bool as_directory)
 	if (!err)
 		err = mount_writes_host(lookup.node->mount) ? remove_on_host(lookup.node)
 							    : remove_in_layer(lookup.node);
-	if (!err)
-		remove_node(lookup.node);
-	return err;
+	if (err)
+		return err;
+	watch_report(WATCH_REMOVED, lookup.node);
+	remove_node(lookup.node);
+	return 0;
 }
 
 int vfs_unlink(const struct vfs_path *at)

@@ -11,6 +11,7 @@
 #include "vfs/permission.h"
 #include "vfs/remove.h"
 #include "vfs/secrecy.h"
+#include "vfs/watch.h"
 
 /* The mount that holds a name. That of a mount which cannot go is its parent's, so the error is EBUSY. */
 static const struct mount *mount_of_name(const struct node *node)
@@ -157,6 +158,9 @@ static int rename_file(const struct vfs_path *old_path, const struct vfs_path *n
 		err = rename_in_layer(&from, &to, exchange);
 	if (err)
 		return err;
+	watch_report_move(from.node, to.node, !exchange && node_exists(to.node));
+	if (exchange)
+		watch_report_move(to.node, from.node, false);
 	/* It was no secret under its old name. */
 	from.node->created = mount_writes_host(from.node->mount);
 	if (exchange) {
