@@ -1,0 +1,16 @@
+/* The most recent distinct events, each with a count. The caller provides the lock. */
+#pragma once
+
+#include "policy/events.h"
+
+struct tally {
+	struct tally_entry *index, *oldest;
+	size_t size;  /* in bytes */
+	size_t limit; /* past it, the events that happened longest ago are forgotten */
+};
+
+/* Returns how often this program has now had this verdict on this target, or 0 without memory. */
+uint64_t tally_add(struct tally *tally, const struct event *event);
+
+/* Empties it into `sink`, the most recent last. */
+void tally_drain(struct tally *tally, event_sink *sink, void *data);
