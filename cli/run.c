@@ -11,12 +11,14 @@
 #include "base/strings.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
+#include "policy/events.h"
 #include "policy/git.h"
 
 enum {
 	WATCH_CHANNEL,
 	WATCH_SIGNALS,
 	WATCH_GIT,
+	WATCH_EVENTS,
 	WATCH_STREAMS
 };
 
@@ -25,6 +27,7 @@ struct run {
 	struct streams *streams;
 	pid_t supervisor;
 	int channel, signals, git;
+	int events; /* borrowed */
 	struct witness witness;
 	struct pollfd *watch;
 	struct report last; /* REPORT_FAILED until the supervisor says otherwise */
@@ -165,6 +168,7 @@ static void wait_and_serve(struct run *run)
 	watch[WATCH_CHANNEL] = (struct pollfd){.fd = run->over ? -1 : run->channel, .events = POLLIN};
 	watch[WATCH_SIGNALS] = (struct pollfd){.fd = run->signals, .events = POLLIN};
 	watch[WATCH_GIT] = (struct pollfd){.fd = run->git, .events = POLLIN};
+	watch[WATCH_EVENTS] = (struct pollfd){.fd = run->events, .events = POLLIN};
 	if (poll(watch, WATCH_STREAMS + streams_watch_count(run->streams), timeout) < 0)
 		return;
 	signal = streams_serve(run->streams, watch + WATCH_STREAMS);
@@ -174,6 +178,8 @@ static void wait_and_serve(struct run *run)
 		serve_signals(run);
 	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git))
 		close(take_fd(&run->git));
+	if (watch[WATCH_EVENTS].revents && !events_collect())
+		run->events = -1;
 	if (watch[WATCH_CHANNEL].revents)
 		serve_channel(run);
 }
@@ -183,6 +189,7 @@ static _Noreturn void become_supervisor(const struct run *run, const struct laun
 	close(run->channel);
 	close(run->signals);
 	close(run->git);
+	events_become_recorder();
 	streams_close_our_ends(run->streams);
 	supervisor_main(launch);
 }
@@ -201,8 +208,9 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 
 	run->signals = signals_capture(&launch.blocked, &launch.ignored);
 	run->git = run->signals < 0 ? run->signals : git_channel_open(run->policy);
-	if (run->git < 0)
-		return run->git;
+	run->events = run->git < 0 ? run->git : events_open(false, NULL, NULL);
+	if (run->events < 0)
+		return run->events;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return last_error();
 	run->channel = ends[0];
@@ -211,6 +219,7 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 	if (run->supervisor == 0)
 		become_supervisor(run, &launch);
 	close(launch.channel);
+	events_become_collector();
 	close(take_fd(&run->policy->git_channel));
 	return run->supervisor < 0 ? run->supervisor : 0;
 }
@@ -262,6 +271,7 @@ int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *
 	else
 		follow_to_end(&run);
 	streams_free(streams);
+	events_close();
 	cleanup_close(&run.channel);
 	cleanup_close(&run.signals);
 	cleanup_close(&run.git);

@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "guest/members.h"
 #include "guest/pin.h"
+#include "policy/events.h"
 #include "supervisor/confine.h"
 #include "supervisor/listener.h"
 #include "supervisor/receivers.h"
@@ -165,6 +166,7 @@ _Noreturn void supervisor_main(const struct launch *launch)
 	stats_enabled = launch->policy->stats;
 	struct report report = run(launch);
 
+	events_finish();
 	send(launch->channel, &report, sizeof(report), MSG_NOSIGNAL);
 	_exit(report.kind == REPORT_ENDED ? 0 : EXIT_UKRUN_FAILED);
 }
