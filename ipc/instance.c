@@ -1,0 +1,171 @@
+#include "ipc/instance.h"
+
+#include <pthread.h>
+
+#include "base/cleanup.h"
+#include "ipc/directory.h"
+#include "ipc/gauge.h"
+#include "ipc/object.h"
+#include "ipc/semaphores.h"
+#include "ipc/waiters.h"
+
+/* The rows hold structs, so a release that changes one must change this name. */
+#define DATABASE_NAME "objects-1.db"
+
+enum {
+	/* A run that is killed rings no bell, and what it held may be what our waiters need. */
+	LOOK_INTERVAL_MS = 200,
+	LISTENER_STACK_SIZE = 256 << 10,
+};
+
+const struct ipc_hooks *ipc_hooks;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sandbox *our_sandbox;
+static atomic_bool is_open, is_listening;
+static pthread_t listener;
+
+static bool is_shared(void)
+{
+	return !our_sandbox->throw_away;
+}
+
+static int open_database(void)
+{
+	AUTO_BUFFER struct buffer path = {0};
+	int err = buffer_printf(&path, "%s/" DIRECTORY_NAME "/" DATABASE_NAME, our_sandbox->path);
+
+	if (!err)
+		err = rows_open(is_shared() ? path.data : NULL);
+	if (err)
+		return err;
+	rows_begin();
+	EXECUTE("INSERT OR IGNORE INTO run VALUES (?)", ipc_directory.run);
+	err = rows_commit();
+	if (err)
+		rows_close();
+	return err;
+}
+
+static int open_instance(void)
+{
+	if (directory_join(our_sandbox))
+		return -ENOMEM;
+	if (open_database()) {
+		directory_leave();
+		return -ENOMEM;
+	}
+	is_open = true;
+	return 0;
+}
+
+static void bury_dead_runs(void)
+{
+	int64_t run = 0;
+
+	while ((run = rows_value(
+			QUERY("SELECT min(id) FROM run WHERE id > ? AND id != ?", run, ipc_directory.run),
+			0))) {
+		if (directory_run_is_live(run))
+			continue;
+		EXECUTE("DELETE FROM waiter WHERE run = ?", run);
+		EXECUTE("DELETE FROM notice WHERE run = ?", run);
+		EXECUTE("DELETE FROM run WHERE id = ?", run);
+		semaphores_undo(run, 1, INT32_MAX);
+		directory_forget_run(run);
+	}
+}
+
+int transaction_begin(const struct ipc_caller *caller)
+{
+	pthread_mutex_lock(&lock);
+	if (!is_open && open_instance())
+		return -ENOMEM;
+	if (is_shared())
+		directory_lock();
+	rows_begin();
+	if (is_shared())
+		bury_dead_runs();
+	return caller && *caller->dead ? -ESRCH : 0;
+}
+
+long transaction_end(long result)
+{
+	int err = is_open ? rows_commit() : 0;
+
+	if (is_open && is_shared())
+		directory_unlock();
+	pthread_mutex_unlock(&lock);
+	return err ? err : result;
+}
+
+static void *listen_to_other_runs(void *unused)
+{
+	while (is_listening) {
+		directory_listen(LOOK_INTERVAL_MS);
+		if (waiters_exist())
+			TRANSACTION(NULL, waiters_wake_finished());
+	}
+	return unused;
+}
+
+int instance_listen(void)
+{
+	pthread_attr_t attributes;
+
+	if (is_listening || !is_shared())
+		return 0;
+	is_listening = true;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, LISTENER_STACK_SIZE);
+	if (pthread_create(&listener, &attributes, listen_to_other_runs, NULL))
+		is_listening = false;
+	pthread_attr_destroy(&attributes);
+	return is_listening ? 0 : -ENOMEM;
+}
+
+static long forget_process(pid_t pid)
+{
+	EXECUTE("DELETE FROM notice WHERE run = ? AND pid = ?", ipc_directory.run, pid);
+	semaphores_undo(ipc_directory.run, pid, pid);
+	objects_collect();
+	return 0;
+}
+
+void ipc_process_ended(pid_t pid)
+{
+	if (is_open)
+		TRANSACTION(NULL, forget_process(pid));
+}
+
+void ipc_start(struct sandbox *sandbox, const struct ipc_hooks *hooks)
+{
+	our_sandbox = sandbox;
+	ipc_hooks = hooks;
+	if (is_shared())
+		directory_sweep(sandbox);
+}
+
+static void close_instance(void)
+{
+	if (atomic_exchange(&is_listening, false)) {
+		directory_ring(ipc_directory.run);
+		pthread_join(listener, NULL);
+	}
+	gauges_close();
+	directory_lock();
+	rows_close();
+	directory_leave();
+	is_open = false;
+}
+
+/* We leave first, so that of two runs that end together at least one finds itself the last. */
+void ipc_stop(void)
+{
+	if (is_open)
+		close_instance();
+	if (!our_sandbox || !is_shared())
+		return;
+	sandbox_leave(our_sandbox);
+	directory_sweep(our_sandbox);
+}
