@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "guest/arch/machine.h"
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
@@ -14,6 +15,8 @@
 static const unsigned char image[] = {
 #include "generated/loader.inc"
 };
+
+_Static_assert(sizeof(image) <= MACHINE_PAGE_SIZE, "--fail knows the loader's calls by their page");
 
 static struct stat identity;
 

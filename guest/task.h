@@ -25,6 +25,7 @@ enum {
 
 struct diversion;
 struct exec_plan;
+struct hold;
 
 /*
  * Something that a call waits for. It stays with the task while the call sleeps and when it runs again.
@@ -61,7 +62,10 @@ struct task {
 	struct exec_plan *plan;              /* from an exec until the loader has fetched all of it */
 	struct diversion *_Atomic diversion; /* the supervisor's; freed with the task */
 	struct guest_ptr scratch;            /* a page for the data of native calls, or null */
+	struct hold *hold;                   /* the tracer's: another guest has attached to it */
 
+	bool repeats; /* its next call numbered `repeated_number` is an old one that starts again */
+	int repeated_number;
 	int continued; /* the number of its last notified call, if the host went on with that */
 
 	_Atomic(struct task_wait *) wait;
@@ -86,6 +90,12 @@ void task_put(struct task *task); /* NULL is fine */
 static inline void task_cleanup(struct task **task)
 {
 	task_put(*task);
+}
+
+static inline void task_note_repeat(struct task *task, int number, bool repeats)
+{
+	task->repeats = repeats;
+	task->repeated_number = number;
 }
 
 /* Makes the call that waits, or is about to, run again. Any thread may call it, on a dead task too. */

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "supervisor/confine.h"
+#include "supervisor/faults.h"
 #include "supervisor/filter.h"
 
 struct loader_location command_loader_location(const struct launch *launch)
@@ -130,6 +131,11 @@ _Noreturn void command_main(const struct command_setup *setup)
 		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->inheritance->descriptor_limit));
 	if (error) {
 		message("cannot pass descriptors to the command: %s; raise `ulimit -n`", strerror(-error));
+		_exit(EXIT_UKRUN_FAILED);
+	}
+	error = faults_install_filter();
+	if (error) {
+		message("cannot install the filter for --fail: %s", strerror(-error));
 		_exit(EXIT_UKRUN_FAILED);
 	}
 	restore_signals(setup->launch);

@@ -1,8 +1,8 @@
 #include "supervisor/dispatch.h"
 
-#include "base/message.h"
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
+#include "supervisor/faults.h"
 #include "supervisor/stats.h"
 
 static long run_handler(struct call *call, call_handler *handler)
@@ -20,12 +20,21 @@ static long run_handler(struct call *call, call_handler *handler)
 	return result;
 }
 
+static long decide(struct call *call, const struct outcome *outcome)
+{
+	int fault = faults_inject(call);
+
+	if (fault)
+		return fault;
+	if (outcome->disposition == FORWARDED)
+		return call_continue(call);
+	return outcome->disposition == REFUSED ? -outcome->error : run_handler(call, outcome->handler);
+}
+
 long dispatch(struct call *call, const struct outcome *outcome)
 {
 	int64_t start = stats_enabled ? clock_now() : 0;
-
-	invariant(outcome->disposition != FORWARDED);
-	long result = outcome->disposition == REFUSED ? -outcome->error : run_handler(call, outcome->handler);
+	long result = decide(call, outcome);
 
 	if (stats_enabled)
 		stats_count(call->number, result, clock_now() - start);

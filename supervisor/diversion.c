@@ -165,8 +165,10 @@ static void conclude(struct diversion *diversion, long result)
 
 	/* restart_syscall() would go on with the native call, and its result would reach the guest. */
 	registers_set_result(&registers, result == -ERESTART_RESTARTBLOCK ? -ERESTARTNOHAND : result);
-	if (result == -ERESTARTNOINTR)
+	if (result == -ERESTARTNOINTR) {
 		registers_rewind(&registers);
+		task_note_repeat(diversion->call.task, diversion->call.number, true);
+	}
 	registers_write(tid_of(diversion), &registers);
 	/* Linux looks at a restart code only if something is pending, and the signal may have gone. */
 	if (interrupted && result != -EINTR)
@@ -294,10 +296,10 @@ static void leave(struct diversion *diversion)
 	if (never_began(diversion, result))
 		result = -ERESTARTNOINTR;
 	call->action = CALL_REPLY;
-	if (waited)
-		result = finish_wait(call);
-	else if (call->native.finish)
+	if (call->native.finish)
 		result = call->native.finish(call, result);
+	else if (waited)
+		result = finish_wait(call);
 	trace_call(call, result);
 	adopt_wait(diversion);
 	proceed_from_exit(diversion, result);

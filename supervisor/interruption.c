@@ -9,6 +9,7 @@
 #include "guest/host_proc.h"
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
+#include "supervisor/faults.h"
 #include "supervisor/transfer.h"
 #include "syscalls/table.h"
 
@@ -82,6 +83,7 @@ static void wait_again(struct call *call, struct registers *registers)
 
 	if (whole < 0) {
 		set_result(call->task, registers, -ERESTARTNOHAND);
+		task_note_repeat(call->task, call->number, true);
 		return;
 	}
 	call_native(call, call->number, call->args, finish_timed_call);
@@ -113,6 +115,21 @@ static bool ends_transfer(int signal)
 	return signal == SIGPIPE || signal == SIGXFSZ;
 }
 
+/* A call that only a tracee makes again is still the same call: to --fail, and for the deadline of its wait.
+ */
+static void note_restart(const struct call *call, long result, int signal)
+{
+	bool has_wait = result == -ERESTARTNOHAND && call->task->wait && diversion_left_wait(call);
+
+	if (!has_wait && !faults_watch(call->number))
+		return;
+	bool is_same = result == -ERESTARTNOINTR || is_ignored(call->task, signal);
+
+	task_note_repeat(call->task, call->number, is_same);
+	if (has_wait && !is_same)
+		task_set_wait(call->task, NULL);
+}
+
 /* A diversion blocks all signals for a moment, and one delivered then would be queued again. */
 int interruption_review(struct task *task, int signal)
 {
@@ -135,5 +152,7 @@ int interruption_review(struct task *task, int signal)
 	}
 	if (result == -ERESTARTSYS && awaited_receiver(&call))
 		set_result(task, &registers, -ERESTARTNOINTR);
+	else if (call_restarts(result) && result != -ERESTART_RESTARTBLOCK)
+		note_restart(&call, result, signal);
 	return signal;
 }

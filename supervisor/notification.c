@@ -54,6 +54,7 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 	}
 	struct call call = {.task = task, .number = notification->data.nr};
 
+	call.address = notification->data.instruction_pointer;
 	memcpy(call.args, notification->data.args, sizeof(call.args));
 	placement_note_call(task);
 	long result = dispatch(&call, syscall_outcome(call.number, call.args));

@@ -6,10 +6,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "guest/hold.h"
 #include "guest/loader_file.h"
 #include "guest/pin.h"
+#include "ipc/ipc.h"
 #include "supervisor/dispatch.h"
 #include "supervisor/diversion.h"
+#include "supervisor/faults.h"
 #include "supervisor/interruption.h"
 #include "supervisor/newborn.h"
 #include "supervisor/trace.h"
@@ -33,10 +36,11 @@ bool stops_is_trap(int status)
 	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
 }
 
-static void resume(const struct task *task, int signal)
+/* Inside a native call of ours, the registers are not the guest's own. */
+static void resume(struct task *task, int signal)
 {
-	ptrace(diversion_is_active(task) ? PTRACE_SYSCALL : PTRACE_CONT, task->caller.tid, NULL,
-	       (long)signal);
+	hold_resume(task, diversion_is_active(task) ? PTRACE_SYSCALL : PTRACE_CONT, signal,
+		    !diversion_is_running(task));
 }
 
 /* The id that comes with a fork or an exec, or 0 if the thread has been killed. */
@@ -53,6 +57,7 @@ static bool read_call(struct task *task, struct registers *registers, struct cal
 	if (!registers_read(task->caller.tid, registers))
 		return false;
 	*call = (struct call){.task = task, .number = registers_number(registers)};
+	call->address = registers_address(registers);
 	registers_arguments(registers, call->args);
 	return true;
 }
@@ -66,7 +71,8 @@ static void on_traced_call(struct task *task)
 	if (diversion_is_running(task) || !read_call(task, &registers, &call))
 		return;
 	const struct outcome *outcome = syscall_outcome(call.number, call.args);
-	long result = outcome->disposition == TRACED ? dispatch(&call, outcome) : -ENOSYS;
+	bool is_ours = outcome->disposition == TRACED || faults_watch(call.number);
+	long result = is_ours ? dispatch(&call, outcome) : -ENOSYS;
 
 	trace_call(&call, result);
 	diversion_begin_at_entry(&call, result, &registers);
@@ -115,7 +121,7 @@ static void on_fork(struct task *parent)
 		release_child(child, early_status);
 }
 
-void stops_handle_exit(pid_t tid)
+static void remove_task(pid_t tid, bool ends_process)
 {
 	AUTO_TASK struct task *task = task_find(tid);
 
@@ -124,7 +130,15 @@ void stops_handle_exit(pid_t tid)
 		return;
 	}
 	diversion_forget(task);
+	hold_forget(task);
 	task_remove(task);
+	if (ends_process && tid == task->caller.tgid)
+		ipc_process_ended(tid);
+}
+
+void stops_handle_exit(pid_t tid)
+{
+	remove_task(tid, true);
 }
 
 /* A thread that execs takes over its leader's id, and the leader's exit is never reported. */
@@ -134,7 +148,7 @@ static void on_exec(pid_t pid)
 	AUTO_TASK struct task *task = task_find(former);
 
 	if (task && former != pid)
-		stops_handle_exit(pid);
+		remove_task(pid, false);
 	if (task)
 		diversion_forget(task);
 	if (task && task->plan && !task_commit_exec(task) && loader_file_runs_in(pid))
@@ -150,7 +164,7 @@ static void on_event_stop(struct task *task, int status)
 
 	task->stopped = stops_is_group_stop(status);
 	if (task->stopped) {
-		ptrace(PTRACE_LISTEN, task->caller.tid, NULL, NULL);
+		hold_resume(task, PTRACE_LISTEN, 0, true);
 		return;
 	}
 	if (!diverted)

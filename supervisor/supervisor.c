@@ -11,8 +11,10 @@
 #include "base/message.h"
 #include "guest/members.h"
 #include "guest/pin.h"
+#include "ipc/ipc.h"
 #include "policy/events.h"
 #include "supervisor/confine.h"
+#include "supervisor/faults.h"
 #include "supervisor/listener.h"
 #include "supervisor/receivers.h"
 #include "supervisor/spawn.h"
@@ -37,6 +39,13 @@ static const struct vfs_hooks hooks = {
 	.set_busy = receivers_set_busy,
 	.settle_descriptors = listener_settle_descriptors,
 };
+
+static bool is_member(pid_t pid)
+{
+	return member_of(pid) != OUTSIDER;
+}
+
+static const struct ipc_hooks hooks_for_ipc = {task_list_processes, is_member, receivers_set_busy};
 
 static int checked(int error, const char *what)
 {
@@ -110,6 +119,7 @@ static int start_command(const struct launch *launch, const struct inheritance *
 {
 	int error = checked(sandbox_join(launch->sandbox), "record this run in the sandbox");
 
+	ipc_start(launch->sandbox, &hooks_for_ipc);
 	if (!error)
 		error = inherit_descriptors(launch);
 	if (!error)
@@ -143,7 +153,7 @@ static struct report run(const struct launch *launch)
 	set_limits(&inheritance);
 	grow_descriptor_table(launch->channel);
 	members_start(launch->sandbox);
-	if (vfs_start(launch->policy, launch->sandbox, &hooks))
+	if (faults_start(launch->policy) || vfs_start(launch->policy, launch->sandbox, &hooks))
 		return report;
 	if (!start_command(launch, &inheritance, &spawned) && !start_serving(launch, &spawned)) {
 		report = tracer_run();
@@ -152,6 +162,7 @@ static struct report run(const struct launch *launch)
 		stats_print();
 	}
 	vfs_stop();
+	ipc_stop();
 	return report;
 }
 

@@ -80,6 +80,8 @@ static void append_result(struct buffer *line, const struct call *call, long res
 		buffer_append_string(line, "? (the host goes on)");
 	else if (call_restarts(result))
 		buffer_append_string(line, "? (interrupted)");
+	else if (call->fault)
+		buffer_printf(line, "-1 %s (injected: %s)", name ? name : "?", call->fault->text);
 	else if (name && outcome->disposition == REFUSED)
 		buffer_printf(line, "-1 %s (refused: %s)", name, outcome->reason);
 	else if (name)
@@ -111,6 +113,6 @@ static void print_call(const struct call *call, long result)
 void trace_call(const struct call *call, long result)
 {
 	if (trace_enabled && call->number != LOADER_SYSCALL &&
-	    syscall_outcome(call->number, call->args)->disposition != FORWARDED)
+	    (call->fault || syscall_outcome(call->number, call->args)->disposition != FORWARDED))
 		print_call(call, result);
 }

@@ -88,7 +88,13 @@ long call_map_scratch(struct call *call)
 
 long call_wait(struct call *call, struct task_wait *wait, int timeout_ms)
 {
+	return call_wait_then(call, wait, timeout_ms, NULL);
+}
+
+long call_wait_then(struct call *call, struct task_wait *wait, int timeout_ms, call_finisher *finish)
+{
 	call->action = CALL_WAIT;
+	call->native.finish = finish;
 	call->wait = wait;
 	call->timeout_ms = timeout_ms;
 	return 0;

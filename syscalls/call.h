@@ -36,6 +36,8 @@ struct call {
 	struct task *task;
 	int number;
 	uint64_t args[6];
+	uint64_t address;               /* of the instruction after it */
+	const struct fault_rule *fault; /* the rule of --fail that it has failed by, or NULL */
 
 	/* What is to happen, as the call_ functions note it. */
 	enum call_action {
@@ -115,3 +117,6 @@ long call_map_scratch(struct call *call);
  * takes over `wait`, which may be NULL.
  */
 long call_wait(struct call *call, struct task_wait *wait, int timeout_ms);
+
+/* The same, but however the sleep ends, `finish` gives the result. `wait` is then still the task's. */
+long call_wait_then(struct call *call, struct task_wait *wait, int timeout_ms, call_finisher *finish);

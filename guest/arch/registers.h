@@ -59,6 +59,11 @@ static inline void registers_set_arguments(struct registers *registers, const ui
 	raw->r9 = args[5];
 }
 
+static inline uint64_t registers_address(const struct registers *registers)
+{
+	return registers->raw.rip;
+}
+
 static inline long registers_result(const struct registers *registers)
 {
 	return (long)registers->raw.rax;

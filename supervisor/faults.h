@@ -1,0 +1,19 @@
+/*
+ * --fail. A second filter has the calls that a rule names traced if they would be forwarded, so that each
+ * passes through the dispatch, which asks here first. A run without rules has no such filter.
+ */
+#pragma once
+
+#include "syscalls/call.h"
+
+/* Looks the rules' calls up. On failure it has printed the cause and the way out. */
+int faults_start(const struct policy *policy);
+
+/* For the first guest, once it is traced. */
+int faults_install_filter(void);
+
+/* Whether a rule names that call. */
+bool faults_watch(int number);
+
+/* The one place where a fault is injected: returns its negative errno, or 0 if the call goes ahead. */
+int faults_inject(struct call *call);
