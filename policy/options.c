@@ -122,6 +122,8 @@ const struct option_spec option_table[] = {
 
 	{"Insight", "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
 	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
+	{NULL, "fail", 0, "RULE", "inject faults: 'CALL[:GLOB]=ERRNO[@N or %P]'", add_text, FIELD(faults)},
+	{NULL, "fail-seed", 0, "N", "choose which calls %P strikes", set_text, FIELD(fault_seed)},
 	{NULL, "quiet", 'q', NULL, "print only ukrun's own failures", set_flag, FIELD(quiet)},
 	{NULL, "help", 'h', NULL, "print this help", set_flag, FIELD(help)},
 	{NULL, "version", 0, NULL, "print the version", set_flag, FIELD(version)},
@@ -193,6 +195,8 @@ void settings_free(struct settings *settings)
 	strings_free(&settings->allowed_files);
 	strings_free(&settings->variables);
 	strings_free(&settings->command);
+	strings_free(&settings->faults);
+	free(settings->fault_seed);
 	free(settings->kept_fds);
 	free(settings->workspace);
 	free(settings->directory);

@@ -21,6 +21,8 @@ struct settings {
 	struct strings denied_files, allowed_files;
 	struct strings variables; /* NAME, GLOB or NAME=VALUE, in the order given */
 	struct strings command;
+	struct strings faults;
+	char *fault_seed;
 	int *kept_fds; /* sorted, distinct, all above 2 */
 	size_t kept_fd_count;
 	char *workspace, *directory, *name;

@@ -223,6 +223,8 @@ int policy_build(struct policy *policy, const struct settings *settings)
 	policy->argv = choose_command(settings, &environment);
 	view_add_system(&view, home);
 	if (!err)
+		err = fault_rules_parse(&policy->faults, &settings->faults, settings->fault_seed);
+	if (!err)
 		err = plan_view(policy, &view, settings, &environment);
 	if (err)
 		return err;
@@ -272,6 +274,7 @@ void policy_free(struct policy *policy)
 		strings_free(&lists[i]);
 	mount_rules_free(policy->mounts, policy->mount_count);
 	file_rules_free(policy->files);
+	fault_rules_free(&policy->faults);
 	cleanup_close(&policy->git_channel);
 	free(policy->workspace);
 	free(policy->start);

@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "policy/fault_rules.h"
 
 struct file_rules;
 struct network;
@@ -52,6 +53,7 @@ struct policy {
 	char *state_dir;    /* a normal host path */
 	bool throw_away;    /* --rm or --isolated */
 	bool trace, stats, quiet;
+	struct fault_rules faults;
 
 	/* Sorted so that parents come first. Guest paths are distinct, and the first is "/". */
 	struct mount_rule *mounts;

@@ -26,6 +26,12 @@ int sandbox_join(struct sandbox *sandbox)
 	return 0;
 }
 
+void sandbox_leave(struct sandbox *sandbox)
+{
+	if (sandbox->joined)
+		fcntl(sandbox->runs, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
+}
+
 /* Finds any one lock of another process from `first` to `last`. */
 static bool find_lock(const struct sandbox *sandbox, off_t first, off_t last, struct flock *found)
 {

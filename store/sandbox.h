@@ -35,6 +35,9 @@ void sandbox_close(struct sandbox *sandbox);
 /* Records the calling process as the supervisor of a run, until it exits. */
 int sandbox_join(struct sandbox *sandbox);
 
+/* Ends that record early. The other runs can still be asked about. */
+void sandbox_leave(struct sandbox *sandbox);
+
 /* Whether `pid` is the supervisor of another live run of this sandbox. Thread-safe, like the next. */
 bool sandbox_has_run(const struct sandbox *sandbox, pid_t pid);
 

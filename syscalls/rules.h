@@ -14,10 +14,13 @@
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "syscalls/files.h"
+#include "syscalls/ipc_calls.h"
 #include "syscalls/processes.h"
 #include "syscalls/table.h"
 
@@ -120,6 +123,20 @@ static const struct rule prctl_rules[] = {
 
 static const struct rule clone_rules[] = {
 	{{LACKS(0, NAMESPACE_FLAGS | CLONE_UNTRACED)}, FORWARD},
+	{{BITS_ARE(0, NAMESPACE_FLAGS | CLONE_UNTRACED, CLONE_UNTRACED)}, TRACE(sys_clone_untraced)},
+};
+
+#define ON_HELD(request) {{IS(0, request)}, TRACE(sys_ptrace_held)}
+
+static const struct rule ptrace_rules[] = {
+	{{IS(0, PTRACE_ATTACH)}, TRACE(sys_ptrace_attach)},
+	ON_HELD(PTRACE_GETREGS), ON_HELD(PTRACE_GETFPREGS), ON_HELD(PTRACE_GETREGSET),
+	ON_HELD(PTRACE_PEEKTEXT), ON_HELD(PTRACE_PEEKDATA), ON_HELD(PTRACE_DETACH), ON_HELD(PTRACE_KILL),
+};
+
+static const struct rule wait4_rules[] = {
+	{{LACKS(2, __WALL)}, FORWARD},
+	{{BITS_ARE(2, __WALL, __WALL)}, TRACE(sys_wait4_all)},
 };
 
 static const struct rule unshare_rules[] = {

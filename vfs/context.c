@@ -79,6 +79,11 @@ mode_t context_umask(const struct vfs_context *context)
 	return context->umask;
 }
 
+mode_t vfs_umask(const struct vfs_context *context)
+{
+	return context_umask(context);
+}
+
 void vfs_set_umask(struct vfs_context *context, mode_t mask)
 {
 	context->umask = mask & ACCESSPERMS;

@@ -76,6 +76,8 @@ struct vfs_context *vfs_context_copy(struct vfs_context *context);
 struct vfs_context *vfs_context_share(struct vfs_context *context);
 void vfs_context_release(struct vfs_context *context);
 
+mode_t vfs_umask(const struct vfs_context *context);
+
 /* Moves `caller` to the policy's starting directory. On failure it has printed the cause. */
 int vfs_enter_start(const struct vfs_caller *caller);
 

@@ -12,6 +12,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -139,7 +140,8 @@ static void the_known_ways_out_are_refused(void **state)
 {
 	(void)state;
 	assert_int_equal(refusal(SYS_ioctl, 0, UPPER_HALF | TIOCSTI), EPERM);
-	assert_int_equal(refusal(SYS_clone, CLONE_UNTRACED, 0), EPERM);
+	assert_int_equal(syscall_outcome(SYS_clone, (uint64_t[6]){CLONE_UNTRACED})->disposition, TRACED);
+	assert_int_equal(refusal(SYS_ptrace, PTRACE_SETREGS, 0), EPERM);
 	assert_int_equal(refusal(SYS_clone, CLONE_NEWUSER, 0), EPERM);
 	assert_int_equal(refusal(SYS_unshare, CLONE_NEWUSER, 0), EPERM);
 	assert_int_equal(refusal(SYS_clone3, 0, 0), ENOSYS);
