@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "guest/arch/machine.h"
 #include "guest/arch/registers.h"
+#include "policy/events.h"
 #include "policy/fault_rules.h"
 #include "syscalls/operands.h"
 #include "syscalls/table.h"
@@ -137,19 +138,39 @@ static bool is_repeated(const struct call *call)
 	return repeated;
 }
 
-static bool matches_any(const struct patterns *patterns, const struct buffer *paths)
+static const char *find_match(const struct patterns *patterns, const struct buffer *paths)
 {
 	for (size_t at = 0; !paths->error && at < paths->size; at += strlen(paths->data + at) + 1)
 		if (patterns_match(patterns, base, paths->data + at, false))
-			return true;
-	return false;
+			return paths->data + at;
+	return NULL;
+}
+
+/* `path` is what the rule's glob has matched, or NULL. */
+static void strike(struct call *call, const struct fault_rule *rule, const char *path)
+{
+	AUTO_BUFFER struct buffer target = {0};
+
+	call->fault = rule;
+	if (buffer_printf(&target, "%s%s%s", syscall_entry(call->number)->name, path ? ":" : "",
+			  path ? path : ""))
+		return;
+	event_record(&(struct event){
+		.kind = EVENT_FAULT,
+		.cause = CAUSE_INJECTED,
+		.code = rule->error,
+		.pid = call->task->caller.tgid,
+		.target = target.data,
+		.detail = strerrorname_np(rule->error),
+	});
 }
 
 /* Every rule counts its matches, whatever the others do. Of those that strike, the first decides. */
-static const struct fault_rule *find_striking_rule(const struct call *call)
+int faults_inject(struct call *call)
 {
+	if (!faults_watch(call->number) || is_our_own(call) || is_repeated(call))
+		return 0;
 	AUTO_BUFFER struct buffer paths = {0};
-	const struct fault_rule *first = NULL;
 
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct fault_rule *rule = &rules->items[i];
@@ -158,18 +179,11 @@ static const struct fault_rule *find_striking_rule(const struct call *call)
 			continue;
 		if (rule->paths.count && !paths.size)
 			operands_list(call, &paths);
-		if (rule->paths.count && !matches_any(&rule->paths, &paths))
-			continue;
-		if (fault_rules_strike(rules, i, ++tallies[i].matches) && !first)
-			first = rule;
-	}
-	return first;
-}
+		const char *path = find_match(&rule->paths, &paths);
 
-int faults_inject(struct call *call)
-{
-	if (!faults_watch(call->number) || is_our_own(call) || is_repeated(call))
-		return 0;
-	call->fault = find_striking_rule(call);
+		if ((path || !rule->paths.count) && fault_rules_strike(rules, i, ++tallies[i].matches) &&
+		    !call->fault)
+			strike(call, rule, path);
+	}
 	return call->fault ? -call->fault->error : 0;
 }
