@@ -1,0 +1,102 @@
+"""--fail and --fail-seed."""
+import pytest
+
+from harness.site import output_of
+
+PRELUDE = """
+import errno, os, signal, time
+def tried(function, *arguments, **keywords):
+    try:
+        function(*arguments, **keywords)
+        return '.'
+    except OSError as error:
+        return errno.errorcode[error.errno]
+"""
+WRITES = "fd = os.open('a.log', os.O_WRONLY | os.O_CREAT); print(*(tried(os.write, fd, b'x') for _ in range(%d)))"
+
+
+def python(site, script, *rules, options=()):
+    failing = [word for rule in rules for word in ("--fail", rule)]
+    return output_of(site.ukrun("--rm", *options, *failing, "python3", "-BSc", PRELUDE + script)).split()
+
+
+@pytest.mark.parametrize("rule, expected", [
+    ("write:*.log=ENOSPC", "ENOSPC ENOSPC ENOSPC 0"),
+    ("write:*.log=EIO@2", ". EIO . 2"),
+    ("write=EIO@3", ". . EIO 2"),
+    ("write:*.txt=EIO", ". . . 3"),
+    ("write:*.log=EIO%0", ". . . 3"),
+    ("write:./a.log=28%100", "ENOSPC ENOSPC ENOSPC 0"),
+    (" Write:*.log = ewouldblock@1\r", "EAGAIN . . 2"),
+])
+def test_a_forwarded_call_fails_and_has_no_effect(site, rule, expected):
+    assert python(site, WRITES % 3 + "; print(os.fstat(fd).st_size)", rule) == expected.split()
+
+
+def test_a_glob_follows_directories_and_descriptors(site):
+    site.write({"data/a": "", "data/b": "", "a": ""})
+    assert python(site, """
+top = os.open('.', 0)
+print(tried(os.open, 'a', 0), tried(os.open, 'data/./../data/a', 0), tried(os.open, os.getcwd() + '/data/a', 0))
+os.chdir('data')
+print(tried(os.open, 'a', 0), tried(os.open, 'a', 0, dir_fd=top), tried(os.fsync, os.open('b', 0)))
+print(tried(os.rename, 'b', '/tmp/new'), tried(os.write, os.pipe()[1], b'x'))
+""", "open:data/a=EMFILE", "fsync:data=EIO", "rename:/tmp/*=EROFS", "write:pipe:*=EPIPE@1") == [
+        ".", "EMFILE", "EMFILE", "EMFILE", ".", "EIO", "EROFS", "EPIPE"]
+
+
+def test_rules_count_apart_and_the_first_decides(site):
+    assert python(site, WRITES % 4, "write=EIO@2", "write=EPIPE@2", "write=EINTR@9", "write=EFBIG@3") == [
+        ".", "EIO", "EFBIG", "."]
+
+
+def test_a_seed_repeats_its_faults(site):
+    first, again, other = (python(site, WRITES % 1000, "write:*.log=EIO%25", options=["--fail-seed", seed])
+                           for seed in ("7", "7", "8"))
+    assert first == again != other
+    assert 200 < first.count("EIO") < 300
+
+
+def test_ukruns_own_calls_neither_fail_nor_count(site):
+    rules = [f"--fail={call}=EPERM" for call in ("mmap", "close", "munmap", "prctl", "dup2", "execve")]
+    result = site.ukrun("--ro", site.stage, *rules, "identity-static")
+    assert result.returncode == 0 and result.stdout
+    assert site.guest("for _ in 1 2 3; do /bin/true && echo ran || echo no; done", "--fail", "execve=EIO@2").split() == [
+        "ran", "no", "ran"]
+
+
+@pytest.mark.parametrize("call, blocking", [("read", "os.read, fifo, 1"), ("openat", "os.open, 'pipe', 0")])
+def test_a_call_that_starts_again_counts_once(site, call, blocking):
+    site.host("mkfifo pipe")
+    assert python(site, f"""
+os.symlink('pipe', 'other')
+fifo, parent = {"os.open('pipe', os.O_RDWR)" if call == "read" else None}, os.getpid()
+if not os.fork():
+    for _ in range(20):
+        time.sleep(0.005)
+        os.kill(parent, signal.SIGWINCH)
+    os.write(os.open('other', os.O_WRONLY), b'x')
+    os._exit(0)
+print(tried({blocking}), tried({blocking}))""", f"{call}:pipe=EIO@2") == [".", "EIO"]
+
+
+def test_only_a_run_with_rules_has_the_filter(site):
+    plain, failing = (int(site.guest("grep Seccomp_filters /proc/self/status", *options).split()[1])
+                      for options in ([], ["--fail", "sync=EIO"]))
+    assert failing == plain + 1
+
+
+def test_the_trace_names_the_rule(site):
+    assert "= -1 EIO (injected: write=EIO@1)" in site.ukrun("--trace", "--fail", "write=EIO@1", "echo").stderr
+
+
+@pytest.mark.parametrize("option, cause", [
+    ("--fail=write", "no '='"), ("--fail==EIO", "names no call"), ("--fail=wirte=EIO", "no call named wirte"),
+    ("--fail=unknown=EIO", "no call named"), ("--fail=write=EOI", "no such errno"), ("--fail=write=0", "no such errno"),
+    ("--fail=write=512", "no such errno"), ("--fail=write=EIO@0", "'@'"), ("--fail=write=EIO@2%5", "'@'"),
+    ("--fail=write=EIO%101", "0 to 100"), ("--fail=write=EIO%-1", "0 to 100"), ("--fail=write:=EIO", "no file"),
+    ("--fail=getpid:*.c=EIO", "takes no file"), ("--fail-seed=-1", "not a seed"),
+])
+def test_a_bad_rule_stops_the_run(site, option, cause):
+    result = site.ukrun(option, "echo", "ran")
+    assert (result.returncode, result.stdout) == (125, "") and cause in result.stderr
