@@ -38,7 +38,9 @@ static const char kept_format[] = "PRAGMA page_size = 1024; PRAGMA journal_mode 
 static const char kept_settings[] =
 	"PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; PRAGMA temp_store = MEMORY;"
 	"PRAGMA journal_size_limit = 0";
-static const char throw_away_settings[] = "PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY";
+/* A small cache, since each commit walks the pages that have not been written out. */
+static const char throw_away_settings[] =
+	"PRAGMA page_size = 2048; PRAGMA cache_size = 256; PRAGMA journal_mode = MEMORY";
 /* clang-format on */
 
 int database_error(sqlite3 *db, int code)

@@ -34,12 +34,10 @@ int change_begin(struct lookup *lookup, enum store_flag flags)
 	return layer_take_over(lookup->node, flags | STORE_OWN_TIMES);
 }
 
-static int end_as(enum watch_change change, struct node *node)
+static int end_as(enum watch_change change, struct node *node, bool row_changed)
 {
-	int err;
+	int err = inode_touch(node->inode, false) || row_changed ? inode_save(node->inode) : 0;
 
-	inode_touch(node->inode, false);
-	err = inode_save(node->inode);
 	if (!err)
 		watch_report(change, node);
 	return err;
@@ -47,7 +45,7 @@ static int end_as(enum watch_change change, struct node *node)
 
 int change_end(struct node *node)
 {
-	return end_as(WATCH_ATTRIBUTES, node);
+	return end_as(WATCH_ATTRIBUTES, node, true);
 }
 
 /* A descriptor that the user handed over is for its data. Its file keeps the mode and owner that it has. */
@@ -175,6 +173,13 @@ static void set_row_time(int64_t *time, struct timespec wanted)
 		*time = wanted.tv_nsec == UTIME_NOW ? time_now(CLOCK_REALTIME_COARSE) : time_to_ns(wanted);
 }
 
+static enum watch_change change_of_times(const struct timespec times[2])
+{
+	if (times[0].tv_nsec == UTIME_OMIT)
+		return WATCH_MODIFICATION_TIME;
+	return times[1].tv_nsec == UTIME_OMIT ? WATCH_ACCESS_TIME : WATCH_ATTRIBUTES;
+}
+
 static int set_layer_times(struct lookup *lookup, const struct timespec times[2])
 {
 	int err = change_begin(lookup, STORE_OWN_TIMES);
@@ -187,11 +192,11 @@ static int set_layer_times(struct lookup *lookup, const struct timespec times[2]
 	}
 	if (err)
 		return err;
-	set_row_time(&inode->row.atime, times[0]);
-	set_row_time(&inode->row.mtime, times[1]);
-	if (times[0].tv_nsec == UTIME_OMIT)
-		return end_as(WATCH_MODIFICATION_TIME, lookup->node);
-	return end_as(times[1].tv_nsec == UTIME_OMIT ? WATCH_ACCESS_TIME : WATCH_ATTRIBUTES, lookup->node);
+	if (!inode->row.content) {
+		set_row_time(&inode->row.atime, times[0]);
+		set_row_time(&inode->row.mtime, times[1]);
+	}
+	return end_as(change_of_times(times), lookup->node, !inode->row.content);
 }
 
 static int change_times(const struct vfs_path *at, const struct timespec times[2])

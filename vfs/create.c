@@ -120,6 +120,7 @@ static int create_in_layer(const struct lookup *lookup, const struct creation *c
 		return err;
 	err = layer_set_entry(node, inode);
 	node_set_inode(node, inode);
+	inode->times_seen = false;
 	if (!err && (type == S_IFREG || type == S_IFIFO)) {
 		fd = content_create(inode, creation->flags);
 		err = fd < 0 ? fd : 0;

@@ -16,6 +16,10 @@ enum {
 	LOOKS_UNSEEN_MAX = 2
 };
 
+enum {
+	USES_BEFORE_KEEPING = 16
+};
+
 struct file_key {
 	uint64_t dev, ino;
 };
@@ -30,6 +34,12 @@ struct record {
 };
 
 static struct record *records;
+
+static struct recent {
+	pid_t tid;
+	unsigned uses;
+	int table;
+} recent = {.table = -1};
 
 static struct record *find_by_number(dev_t dev, uint64_t ino)
 {
@@ -142,9 +152,31 @@ static struct record *rediscover(const struct descriptor *descriptor)
 	return remember(real, DESCRIPTOR_HOST, node);
 }
 
-static int describe_link(struct descriptor *descriptor)
+/* A thread that asks again and again gets its /proc/TID/fd kept open, which halves the host's walk. */
+static int read_link_target(pid_t tid, struct descriptor *descriptor)
 {
-	int err = attributes_read(vfs.proc, descriptor->link, 0, &descriptor->real);
+	const char *number = strrchr(descriptor->link, '/') + 1;
+
+	if (tid != recent.tid) {
+		cleanup_close(&recent.table);
+		recent = (struct recent){.tid = tid, .table = -1};
+	}
+	if (++recent.uses == USES_BEFORE_KEEPING) {
+		char path[32];
+
+		snprintf(path, sizeof(path), "%d/fd", tid);
+		recent.table = openat(vfs.proc, path, O_PATH | O_CLOEXEC);
+	}
+	if (recent.table >= 0 && attributes_read(recent.table, number, 0, &descriptor->real) == 0)
+		return 0;
+	return attributes_read(vfs.proc, descriptor->link, 0, &descriptor->real);
+}
+
+/* `tid` is 0 for our own descriptors. */
+static int describe_link(pid_t tid, struct descriptor *descriptor)
+{
+	int err = tid ? read_link_target(tid, descriptor)
+		      : attributes_read(vfs.proc, descriptor->link, 0, &descriptor->real);
 
 	descriptor->kind = DESCRIPTOR_FOREIGN;
 	descriptor->node = NULL;
@@ -155,7 +187,7 @@ static int describe_link(struct descriptor *descriptor)
 static int describe_kept(const struct node *node, struct descriptor *descriptor)
 {
 	snprintf(descriptor->link, sizeof(descriptor->link), "thread-self/fd/%d", node->kept);
-	return describe_link(descriptor);
+	return describe_link(0, descriptor);
 }
 
 int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
@@ -166,7 +198,7 @@ int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
 	if (fd < 0)
 		return -EBADF;
 	snprintf(descriptor->link, sizeof(descriptor->link), "%d/fd/%d", tid, fd);
-	err = describe_link(descriptor);
+	err = describe_link(tid, descriptor);
 	if (err)
 		return err;
 	record = find_record(&descriptor->real);
@@ -317,6 +349,8 @@ void descriptors_forget(void)
 {
 	struct record *record = records;
 
+	cleanup_close(&recent.table);
+	recent = (struct recent){.table = -1};
 	HASH_CLEAR(hh, records);
 	while (record) {
 		struct record *next = record->hh.next;

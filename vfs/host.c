@@ -226,11 +226,13 @@ int host_open(struct node *node, int flags)
 
 	if (fd >= 0)
 		err = attributes_read(fd, "", AT_EMPTY_PATH, &found);
-	else if (fd != -ENOENT && fd != -ELOOP && fd != -ENOTDIR)
+	else if (fd != -ENOENT && fd != -ELOOP && fd != -ENOTDIR &&
+		 (vfs.careful || node->checked == vfs.operation))
 		return fd;
 	if (err)
 		return err;
-	if (!attributes_same_file(&found, &node->lower) || found.mode != node->lower.mode)
+	if (!attributes_same_file(&found, &node->lower) || found.mode != node->lower.mode ||
+	    found.uid != node->lower.uid || found.gid != node->lower.gid)
 		return node->detached ? -ENOENT : -VFS_RESTART;
 	node->lower = found;
 	if (precaution && fcntl(fd, F_SETFL, flags) < 0)

@@ -288,6 +288,19 @@ int node_child(struct node *parent, const char *name, bool exact, struct node **
 	}
 }
 
+struct node *node_child_to_open(struct node *parent, const char *name)
+{
+	struct node *node;
+
+	HASH_FIND(hh, parent->children, name, strlen(name), node);
+	if (vfs.careful || !node || node->generation != vfs.generation || !node->checked || node->inode ||
+	    node->mount != parent->mount || node->mount->filter || !S_ISREG(node->lower.mode) ||
+	    node->made_up || (node->lower.mode & 0444) != 0444 || node->class_epoch != vfs.class_epoch ||
+	    node->class)
+		return NULL;
+	return node;
+}
+
 bool node_is_below(const struct node *node, const struct node *ancestor)
 {
 	while (node && node != ancestor)

@@ -250,6 +250,14 @@ static int open_existing(struct lookup *lookup, int flags, enum vfs_opened *how)
 	}
 }
 
+static enum resolve_goal goal_of(int flags)
+{
+	if (flags & O_CREAT)
+		return RESOLVE_CREATE;
+	return flags & (O_ACCMODE | O_TRUNC | O_PATH | O_DIRECTORY | O_NOATIME) ? RESOLVE_FILE
+										: RESOLVE_TO_READ;
+}
+
 static int open_path(const struct vfs_path *given, int flags, mode_t mode, enum vfs_opened *how)
 {
 	const struct creation creation = {.mode = S_IFREG | mode, .flags = flags & REAL_FLAGS};
@@ -261,7 +269,7 @@ static int open_path(const struct vfs_path *given, int flags, mode_t mode, enum 
 	*how = VFS_OPENED;
 	if (flags & O_NOFOLLOW || exclusive)
 		at.flags |= AT_SYMLINK_NOFOLLOW;
-	err = resolve(&at, flags & O_CREAT ? RESOLVE_CREATE : RESOLVE_FILE, &lookup);
+	err = resolve(&at, goal_of(flags), &lookup);
 	if (err)
 		return err;
 	if (flags & O_CREAT && lookup.last == LAST_NAME && !node_exists(lookup.node)) {

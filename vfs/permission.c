@@ -75,6 +75,7 @@ static bool allows(const struct vfs_caller *caller, struct node *node, int wante
 
 int permission_check(const struct vfs_caller *caller, struct node *node, int wanted)
 {
+	mode_t type = node_type(node);
 	int err;
 
 	if (allows(caller, node, wanted))
@@ -85,6 +86,8 @@ int permission_check(const struct vfs_caller *caller, struct node *node, int wan
 		return err;
 	if (!node_exists(node))
 		return -ENOENT;
+	if (node_type(node) != type)
+		return -VFS_RESTART;
 	if (allows(caller, node, wanted))
 		return 0;
 	return permission_is_public(node, wanted) && host_allows(node, wanted) ? 0 : -EACCES;

@@ -27,6 +27,7 @@ struct walk {
 	const char *rest;
 	struct buffer spliced; /* holds `rest` after a symlink */
 	int symlinks;
+	bool unchecked; /* it has ended at node_child_to_open() */
 };
 
 int resolve_link_text(const struct vfs_caller *caller, struct node *link, struct buffer *text)
@@ -186,14 +187,18 @@ static int step_down(struct walk *walk, const char *name, bool is_last)
 		return -EISDIR;
 	if (lookup->node->gone)
 		return -ENOENT;
-	err = node_child(lookup->node, name, is_last, &child);
+	child = is_last && walk->goal == RESOLVE_TO_READ && !lookup->slash
+			? node_child_to_open(lookup->node, name)
+			: NULL;
+	walk->unchecked = child != NULL;
+	err = child ? 0 : node_child(lookup->node, name, is_last, &child);
 	if (!err)
 		err = secrecy_check_step(child);
 	if (err)
 		return err;
 	if (node_type(child) == S_IFLNK && (!is_last || follows_last(walk)))
 		return follow(walk, child);
-	if (!node_exists(child) && (!is_last || walk->goal == RESOLVE_FILE))
+	if (!node_exists(child) && (!is_last || walk->goal == RESOLVE_FILE || walk->goal == RESOLVE_TO_READ))
 		return -ENOENT;
 	return move_to(walk, child);
 }
@@ -260,7 +265,7 @@ int resolve(const struct vfs_path *at, enum resolve_goal goal, struct lookup *lo
 	while (!err && *(walk.rest += strspn(walk.rest, "/")))
 		err = step(&walk);
 	buffer_free(&walk.spliced);
-	return err ? err : finish(&walk);
+	return err || walk.unchecked ? err : finish(&walk);
 }
 
 static int reopen_descriptor(const struct descriptor *descriptor, int flags)

@@ -4,9 +4,10 @@
 #include "vfs/descriptor.h"
 
 enum resolve_goal {
-	RESOLVE_FILE,   /* a file that exists */
-	RESOLVE_NAME,   /* the last name, whatever is there, as mkdir and unlink take it */
-	RESOLVE_CREATE, /* as O_CREAT does: through a last symlink, to a file or a free name */
+	RESOLVE_FILE,    /* a file that exists */
+	RESOLVE_TO_READ, /* the same, for a caller that opens it at once, which checks it again */
+	RESOLVE_NAME,    /* the last name, whatever is there, as mkdir and unlink take it */
+	RESOLVE_CREATE,  /* as O_CREAT does: through a last symlink, to a file or a free name */
 };
 
 struct lookup {
