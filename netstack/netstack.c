@@ -1,0 +1,26 @@
+#include "netstack/netstack.h"
+
+#include "netstack/link.h"
+#include "netstack/loop.h"
+#include "netstack/outside.h"
+#include "netstack/runs.h"
+#include "netstack/thread.h"
+
+int netstack_start(const struct policy *policy, int directory)
+{
+	NET_LOCKED;
+
+	event_thread_prepare();
+	runs_start(directory);
+	return outside_start(policy);
+}
+
+void netstack_stop(void)
+{
+	loop_stop();
+	socket_free_all();
+	link_stop();
+	runs_stop();
+	outside_stop();
+	pump_stop();
+}

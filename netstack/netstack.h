@@ -1,0 +1,27 @@
+/*
+ * netstack/ is the network that guests see. It knows nothing of seccomp or ptrace, so a test can be its own
+ * guest. There is one instance in a process. This header starts and stops it; netstack/operations.h has
+ * the socket calls.
+ *
+ * Whatever socket a guest asks for, it gets one end of a connected Unix stream or seqpacket pair, and we keep
+ * the far end. Such a socket cannot be aimed at anything else, so the host may run every read, write and
+ * poll on it. Addresses, options and states exist only in our record of it, found by the pair's inode.
+ *
+ *   a TCP connection      two pairs, whose far ends the pump joins; or the relay takes the one far end
+ *   a Unix connection     one pair: the client's far end is what the server accepts
+ *   a listener            a pair that carries a token and a descriptor for each connection
+ *   a datagram socket     a seqpacket pair; we route what arrives, and remember who sent what we deliver
+ *
+ * Ownership: a record lives until a sweep finds that no guest holds the socket any more.
+ * Lock order: the network's lock, which each operation and each event takes for itself; a pump's lock; then
+ * whatever a waiter's `wake` takes. Nothing waits under any of them.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+/* `directory` is the sandbox's, and stays the caller's. Threads start only once something needs them. */
+int netstack_start(const struct policy *policy, int directory);
+
+/* Delivers what guests have left for other runs, and frees everything. No operation may run or follow. */
+void netstack_stop(void);

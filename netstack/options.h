@@ -1,0 +1,50 @@
+/* Socket options. Most are only remembered: a connection that loses and delays nothing has no use for them.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+/* The integer options that something acts on. The others follow them in the table. */
+enum option {
+	OPTION_REUSEADDR,
+	OPTION_REUSEPORT,
+	OPTION_BROADCAST,
+	OPTION_PASSCRED,
+	OPTION_OOBINLINE,
+	OPTION_TIMESTAMP,
+	OPTION_TIMESTAMPNS,
+	OPTION_RCVBUF,
+	OPTION_TOS,
+	OPTION_TTL,
+	OPTION_PKTINFO,
+	OPTION_RECVTTL,
+	OPTION_RECVTOS,
+	OPTION_FREEBIND,
+	OPTION_V6ONLY,
+	OPTION_UNICAST_HOPS,
+	OPTION_TCLASS,
+	OPTION_RECVPKTINFO,
+	OPTION_RECVHOPLIMIT,
+	OPTION_RECVTCLASS,
+	OPTION_LIMIT = 72,
+};
+
+struct socket_options {
+	int values[OPTION_LIMIT];
+	struct timeval send_timeout, receive_timeout;
+	struct linger linger;
+	int device;      /* an interface's index, or 0 */
+	unsigned groups; /* how many multicast groups it has joined */
+};
+
+void options_init(struct socket_options *options, bool tcp);
+
+/* Sets those on a new guest's end that the host has to know. */
+void options_apply(const struct socket_options *options, int guest_end);
+
+static inline bool options_abortive(const struct socket_options *options)
+{
+	return options->linger.l_onoff && options->linger.l_linger == 0;
+}

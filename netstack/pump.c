@@ -1,0 +1,427 @@
+#include "netstack/pump.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <utlist.h>
+
+#include "base/cleanup.h"
+#include "netstack/pair.h"
+#include "netstack/thread.h"
+
+enum {
+	/*
+	 * An unread byte keeps its whole buffer charged to the sender, who polls writable only while three
+	 * quarters of its allowance are free. So none is kept of a burst longer than this.
+	 */
+	SHORT_BURST = 64 * 1024,
+	PIPE_SIZE = 512 * 1024,
+	ROOM_MIN = 32 * 1024,
+	ROUNDS_AT_ONCE = 4,
+	STOP_PATIENCE_SECONDS = 5,
+};
+
+enum progress {
+	IDLE,
+	MOVING,
+	BLOCKED, /* until the receiver has room */
+	REFUSED, /* the receiver has closed */
+	BROKEN,
+};
+
+struct end {
+	struct pump *pump;
+	int fd;
+	int buffer_size; /* 0 until the first long burst */
+	bool abortive, wire;
+	bool wants_room;
+	bool holding;  /* the first byte of its queue has been passed on already */
+	bool in_burst; /* its queue starts inside a long burst */
+	bool quiet;    /* it will send no more */
+	bool gone;     /* nor receive */
+	bool reset;    /* it closed with something unread */
+	bool finished; /* all that it sent has been passed on, and then the end of the file */
+	struct buffer spill;
+	size_t spill_sent;
+};
+
+struct pump {
+	atomic_uint references;
+	pthread_mutex_t lock;
+	struct end ends[2];
+	bool ended;
+	struct pump *prev, *next;
+};
+
+static void serve(const struct epoll_event *events, int count);
+
+static struct event_thread thread = {.serve = serve};
+static int conduit[2] = {-1, -1}; /* a pipe, empty between rounds */
+static char chunk[SHORT_BURST + 1];
+static atomic_uint activity;
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t list_emptied = PTHREAD_COND_INITIALIZER;
+static struct pump *running;
+
+static int watch(struct end *end, int operation)
+{
+	uint32_t events = EPOLLIN | EPOLLRDHUP | EPOLLET | (end->wants_room ? EPOLLOUT : 0);
+
+	return epoll_ctl(thread.epoll, operation, end->fd, &(struct epoll_event){events, {.ptr = end}});
+}
+
+static int queued(int fd, unsigned long request)
+{
+	int size = 0;
+
+	ioctl(fd, request, &size);
+	return size;
+}
+
+static size_t unsent(const struct end *end)
+{
+	return MAX(queued(end->fd, FIONREAD) - end->holding, 0);
+}
+
+/* Returns how much counts as delivered. One who has only shut down reading loses the bytes. */
+static ssize_t settle(struct end *to, ssize_t sent, size_t size)
+{
+	if (sent >= 0)
+		return sent;
+	if (errno != EPIPE && errno != ECONNRESET)
+		return errno == EAGAIN ? 0 : -1;
+	to->reset |= errno == ECONNRESET;
+	return pair_hung_up(to->fd) ? 0 : (ssize_t)size;
+}
+
+static ssize_t put(struct end *to, const char *bytes, size_t size)
+{
+	return settle(to, send(to->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL), size);
+}
+
+static enum progress after_put(ssize_t sent, size_t size)
+{
+	if (sent < 0)
+		return BROKEN;
+	return (size_t)sent < size ? BLOCKED : MOVING;
+}
+
+static enum progress move_spill(struct end *from, struct end *to)
+{
+	size_t size = from->spill.size - from->spill_sent;
+	ssize_t sent = put(to, from->spill.data + from->spill_sent, size);
+
+	if (sent > 0)
+		from->spill_sent += sent;
+	if (from->spill_sent == from->spill.size) {
+		buffer_free(&from->spill);
+		from->spill_sent = 0;
+	}
+	return after_put(sent, size);
+}
+
+static void let_go(struct end *end)
+{
+	pair_discard(end->fd, end->holding);
+	end->holding = false;
+}
+
+static enum progress move_short(struct end *from, struct end *to, size_t size)
+{
+	size_t held = from->holding;
+	ssize_t seen = recv(from->fd, chunk, held + size, MSG_DONTWAIT | MSG_PEEK);
+
+	if (seen <= 0)
+		return IDLE;
+	/* A read stops at descriptors, which a guest may have sent along with the byte that we hold. */
+	if ((size_t)seen == held) {
+		let_go(from);
+		return MOVING;
+	}
+	ssize_t sent = put(to, chunk + held, seen - held);
+
+	if (sent > 0) {
+		pair_discard(from->fd, held + sent - 1);
+		from->holding = true;
+	}
+	return after_put(sent, seen - held);
+}
+
+static void prepare_for_bursts(struct end *end)
+{
+	if (end->buffer_size > 0)
+		return;
+	fcntl(end->fd, F_SETFL, O_NONBLOCK);
+	end->buffer_size = pair_widen(end->fd);
+}
+
+static int empty_conduit(struct buffer *spill)
+{
+	ssize_t size;
+
+	while ((size = read(conduit[0], chunk, sizeof(chunk))) > 0)
+		buffer_append(spill, chunk, size);
+	return spill->error;
+}
+
+/* Passes pages on without copying them, and no more than seem to fit, since the pipe is shared. */
+static enum progress move_burst(struct end *from, struct end *to, size_t size)
+{
+	prepare_for_bursts(to);
+	int used = queued(to->fd, TIOCOUTQ);
+	int room = (to->buffer_size - used) / 8 * 7;
+
+	if (room < ROOM_MIN && used > to->buffer_size / 2)
+		return BLOCKED;
+	let_go(from);
+	size_t wanted = MIN(size, (size_t)MAX(room, 1));
+	ssize_t taken = splice(from->fd, NULL, conduit[1], NULL, wanted, SPLICE_F_NONBLOCK);
+
+	if (taken <= 0)
+		return taken == 0 || errno == EAGAIN ? IDLE : BROKEN;
+	from->in_burst = (size_t)taken < size;
+	if (splice(conduit[0], NULL, to->fd, NULL, taken, SPLICE_F_NONBLOCK) == taken)
+		return MOVING;
+	return empty_conduit(&from->spill) ? BROKEN : MOVING;
+}
+
+static bool resets(const struct end *end)
+{
+	return end->gone && (end->reset || end->abortive);
+}
+
+static enum progress move_once(struct end *from, struct end *to)
+{
+	size_t size = from->spill.size ? from->spill.size : unsent(from);
+
+	if (size == 0) {
+		if (from->quiet && !resets(from)) {
+			shutdown(to->fd, SHUT_WR);
+			from->finished = true;
+		}
+		return IDLE;
+	}
+	if (to->gone)
+		return REFUSED;
+	if (from->spill.size)
+		return move_spill(from, to);
+	return from->in_burst || size > SHORT_BURST ? move_burst(from, to, size) : move_short(from, to, size);
+}
+
+static enum progress move(struct end *from, struct end *to)
+{
+	enum progress progress = from->finished ? IDLE : MOVING;
+
+	for (int round = 0; round < ROUNDS_AT_ONCE && progress == MOVING; round++)
+		progress = move_once(from, to);
+	if (to->wants_room != (progress == BLOCKED) || progress == MOVING) {
+		/* Asking for room, which is there, brings us back after the other connections' turn. */
+		to->wants_room = progress == BLOCKED || progress == MOVING;
+		watch(to, EPOLL_CTL_MOD);
+	}
+	return progress == BLOCKED && to->gone ? REFUSED : progress;
+}
+
+static void close_end(struct end *end, bool cleanly)
+{
+	epoll_ctl(thread.epoll, EPOLL_CTL_DEL, end->fd, NULL);
+	if (cleanly && !end->gone) {
+		if (!end->quiet)
+			shutdown(end->fd, SHUT_RD);
+		pair_discard(end->fd, SIZE_MAX);
+	}
+	close(take_fd(&end->fd));
+	buffer_free(&end->spill);
+}
+
+/* An end that has had the end of the file is not reset: its next write just fails. */
+static void finish(struct pump *pump)
+{
+	close_end(&pump->ends[0], pump->ends[1].finished);
+	close_end(&pump->ends[1], pump->ends[0].finished);
+	pump->ended = true;
+}
+
+/* Whether the connection is over because of `end`, given what became of its bytes and of those for it. */
+static bool ends_with(const struct end *end, const struct end *other, enum progress out, enum progress in)
+{
+	if (out == BROKEN)
+		return true;
+	if (!end->gone || (out == MOVING && !other->gone))
+		return false;
+	return resets(end) || in == REFUSED || (end->finished && other->wire);
+}
+
+static void step(struct pump *pump, struct end *first)
+{
+	struct end *second = &pump->ends[first == pump->ends];
+	enum progress forth = move(first, second);
+	enum progress back = move(second, first);
+
+	if ((first->finished && second->finished) || ends_with(first, second, forth, back) ||
+	    ends_with(second, first, back, forth))
+		finish(pump);
+}
+
+static void retire(struct pump *pump)
+{
+	pthread_mutex_lock(&list_lock);
+	DL_DELETE(running, pump);
+	if (!running)
+		pthread_cond_signal(&list_emptied);
+	pthread_mutex_unlock(&list_lock);
+	pump_release(pump);
+}
+
+/* Returns whether this event has ended the connection. */
+static bool serve_end(struct end *end, uint32_t events)
+{
+	struct pump *pump = end->pump;
+	bool ended = false;
+
+	pthread_mutex_lock(&pump->lock);
+	if (!pump->ended) {
+		end->quiet |= (events & (EPOLLRDHUP | EPOLLHUP)) != 0;
+		end->gone |= (events & EPOLLHUP) != 0;
+		end->reset |= (events & EPOLLERR) != 0;
+		step(pump, end);
+		ended = pump->ended;
+	}
+	pthread_mutex_unlock(&pump->lock);
+	return ended;
+}
+
+static void serve(const struct epoll_event *events, int count)
+{
+	struct pump *ended[EVENTS_AT_ONCE];
+	int ended_count = 0;
+
+	for (int i = 0; i < count; i++) {
+		struct end *end = events[i].data.ptr;
+
+		if (serve_end(end, events[i].events))
+			ended[ended_count++] = end->pump;
+	}
+	while (ended_count)
+		retire(ended[--ended_count]);
+	activity++;
+}
+
+static int start_thread(void)
+{
+	if (conduit[0] < 0) {
+		if (pipe2(conduit, O_CLOEXEC | O_NONBLOCK))
+			return last_error();
+		fcntl(conduit[0], F_SETPIPE_SZ, PIPE_SIZE);
+	}
+	return event_thread_start(&thread);
+}
+
+struct pump *pump_start(const struct pump_end ends[2])
+{
+	struct pump *pump = start_thread() ? NULL : calloc(1, sizeof(*pump));
+
+	if (!pump)
+		return NULL;
+	pump->references = 2;
+	pthread_mutex_init(&pump->lock, NULL);
+	pthread_mutex_lock(&list_lock);
+	DL_APPEND(running, pump);
+	pthread_mutex_unlock(&list_lock);
+	for (int side = 0; side < 2; side++) {
+		pump->ends[side] = (struct end){.pump = pump, .fd = ends[side].fd, .holding = true};
+		pump->ends[side].abortive = ends[side].abortive;
+		pump->ends[side].wire = ends[side].wire;
+		pair_discard(ends[side].fd, ends[side].padding - 1);
+	}
+	if (watch(&pump->ends[0], EPOLL_CTL_ADD)) {
+		retire(pump);
+		pump_release(pump);
+		return NULL;
+	}
+	/* The thread may know the pump by now, so only it can end the connection. This makes it. */
+	pthread_mutex_lock(&pump->lock);
+	if (!pump->ended && watch(&pump->ends[1], EPOLL_CTL_ADD)) {
+		pump->ends[0].abortive = true;
+		shutdown(pump->ends[0].fd, SHUT_RDWR);
+	}
+	pthread_mutex_unlock(&pump->lock);
+	return pump;
+}
+
+struct pump *pump_share(struct pump *pump)
+{
+	pump->references++;
+	return pump;
+}
+
+void pump_release(struct pump *pump)
+{
+	if (pump && --pump->references == 0)
+		free(pump);
+}
+
+void pump_set_abortive(struct pump *pump, int side, bool abortive)
+{
+	pthread_mutex_lock(&pump->lock);
+	pump->ends[side].abortive = abortive;
+	pthread_mutex_unlock(&pump->lock);
+}
+
+bool pump_peer_has_finished(struct pump *pump, int side)
+{
+	pthread_mutex_lock(&pump->lock);
+	bool finished = pump->ended || pump->ends[!side].finished;
+
+	pthread_mutex_unlock(&pump->lock);
+	return finished;
+}
+
+bool pump_deliver(struct pump *pump, int side, const void *bytes, size_t size, bool urgent)
+{
+	struct end *from = &pump->ends[side];
+	const struct end *to = &pump->ends[!side];
+	int flags = MSG_DONTWAIT | MSG_NOSIGNAL | (urgent && !to->wire ? MSG_OOB : 0);
+	ssize_t sent = -1;
+
+	pthread_mutex_lock(&pump->lock);
+	if (!pump->ended && !from->quiet && !from->spill.size && !unsent(from))
+		sent = send(to->fd, bytes, size, flags);
+	if (sent > 0 && (size_t)sent < size) {
+		buffer_append(&from->spill, (const char *)bytes + sent, size - sent);
+		pump->ends[!side].wants_room = true;
+		watch(&pump->ends[!side], EPOLL_CTL_MOD);
+	}
+	pthread_mutex_unlock(&pump->lock);
+	return sent > 0;
+}
+
+static void wait_while_active(void)
+{
+	pthread_mutex_lock(&list_lock);
+	for (unsigned seen = activity - 1; running && seen != activity;) {
+		struct timespec deadline;
+
+		seen = activity;
+		clock_gettime(CLOCK_MONOTONIC, &deadline);
+		deadline.tv_sec += STOP_PATIENCE_SECONDS;
+		pthread_cond_clockwait(&list_emptied, &list_lock, CLOCK_MONOTONIC, &deadline);
+	}
+	pthread_mutex_unlock(&list_lock);
+}
+
+void pump_stop(void)
+{
+	wait_while_active();
+	event_thread_stop(&thread);
+	thread.epoll = -1;
+	while (running) {
+		finish(running);
+		retire(running);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(conduit); i++)
+		if (conduit[i] >= 0)
+			close(take_fd(&conduit[i]));
+}

@@ -1,0 +1,34 @@
+/*
+ * Moves the bytes of TCP connections between far ends, on a thread of its own and without the network's lock.
+ *
+ * Two guests could share one pair, but then the first write after the peer's close would fail, where TCP
+ * takes it and fails the second. Nor could there be a reset: a Unix socket reports ECONNRESET only if its
+ * peer closes with something unread. So the pump leaves the last byte that it has passed on unread.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct pump;
+
+struct pump_end {
+	int fd;
+	size_t padding; /* bytes at the head of its queue that are not data: at least one */
+	bool abortive;  /* its close resets the connection */
+	bool wire;      /* it leads to another run's pump, and not to a guest */
+};
+
+/* Takes over both descriptors, unless it fails and returns NULL. The result is a reference. */
+struct pump *pump_start(const struct pump_end ends[2]);
+struct pump *pump_share(struct pump *pump);
+void pump_release(struct pump *pump); /* NULL is fine */
+
+void pump_set_abortive(struct pump *pump, int side, bool abortive);
+bool pump_peer_has_finished(struct pump *pump, int side);
+
+/* Delivers a short message as if it had come from `side`, unless it would have to wait or overtake. */
+bool pump_deliver(struct pump *pump, int side, const void *bytes, size_t size, bool urgent);
+
+/* Waits while connections still make progress, and then resets the rest. */
+void pump_stop(void);

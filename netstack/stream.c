@@ -1,0 +1,244 @@
+#include "netstack/stream.h"
+
+#include <errno.h>
+
+#include "netstack/datagram.h"
+#include "netstack/interfaces.h"
+#include "netstack/link.h"
+#include "netstack/listener.h"
+#include "netstack/loop.h"
+#include "netstack/names.h"
+#include "netstack/outside.h"
+#include "netstack/relay.h"
+#include "netstack/runs.h"
+
+static void give_up(struct socket *socket)
+{
+	socket->state = SOCKET_FRESH;
+	name_revert(socket);
+}
+
+void stream_conclude(struct socket *socket, int error)
+{
+	bool awaited = loop_wake(socket->id);
+
+	if (!error) {
+		socket->state = SOCKET_CONNECTED;
+		name_unclaim(socket);
+		return;
+	}
+	socket->error = error;
+	give_up(socket);
+	/* One who polls learns of the failure only from a hang-up, which cannot be taken back. */
+	if (!awaited && socket_is_tcp(socket)) {
+		socket->state = SOCKET_SPENT;
+		loop_close(&socket->far);
+	}
+}
+
+struct pump_end stream_pump_end(const struct socket *socket)
+{
+	return (struct pump_end){socket->far, socket->padding, options_abortive(&socket->options), false};
+}
+
+static int join_guests(struct arrival *arrival, struct socket *accepted)
+{
+	struct socket *client = arrival->client;
+	struct pump_end end = stream_pump_end(client);
+
+	loop_forget(client->far);
+	client->pump = listener_pump(accepted, &end);
+	if (!client->pump)
+		return -ENOBUFS;
+	client->far = -1;
+	return 0;
+}
+
+static void conclude_for_guest(struct arrival *arrival, const struct socket *listening, int error)
+{
+	struct socket *client = arrival->client;
+
+	if (!error && client->domain == AF_UNIX) {
+		client->peer = listening->local;
+		client->peer_owner = listening->owner;
+		loop_close(&client->far);
+	}
+	stream_conclude(client, error);
+}
+
+static int offer(struct socket *socket, struct socket *listening, bool patient)
+{
+	struct arrival arrival = {
+		.from = socket->local,
+		.to = socket->peer,
+		.owner = socket->owner,
+		.patient = patient,
+		.join = join_guests,
+		.conclude = conclude_for_guest,
+		.client = socket,
+		.end = socket->far,
+	};
+
+	return listening->type == socket->type ? listener_offer(listening, &arrival) : -EPROTOTYPE;
+}
+
+/* Returns -ENOENT if no run has that port or name. */
+static int connect_in_sandbox(struct socket *socket, bool patient)
+{
+	struct socket *listening = name_find(socket->domain, socket->type, &socket->local, &socket->peer);
+
+	if (listening)
+		return offer(socket, listening, patient);
+	pid_t run = runs_holder(name_key_of(socket->domain, socket->type, &socket->peer));
+
+	return run ? link_connect(socket, run, patient) : -ENOENT;
+}
+
+static int start_unix(struct socket *socket, const struct connect_request *request)
+{
+	if (!socket->peer.name_size)
+		return -EINVAL;
+	if (request->host_path)
+		return socket->type == SOCK_STREAM ? outside_connect_socket(socket, request->host_path)
+						   : -EACCES;
+	int error = connect_in_sandbox(socket, request->blocking);
+
+	return error == -ENOENT ? -ECONNREFUSED : error;
+}
+
+static int start_tcp(struct socket *socket)
+{
+	struct in6_addr *to = &socket->peer.ip;
+	struct in6_addr *from = &socket->local.ip;
+
+	interface_resolve_any(to);
+	if (ip_is_multicast(to) || ip_is_broadcast(to) ||
+	    (ip_is_v4(to) && socket->options.values[OPTION_V6ONLY]))
+		return -ENETUNREACH;
+	if (!ip_is_any(from) && ip_is_v4(from) != ip_is_v4(to))
+		return -ENETUNREACH;
+	int error = name_assign(socket, false);
+
+	if (error)
+		return error == -EADDRINUSE ? -EADDRNOTAVAIL : error;
+	if (ip_is_any(from))
+		*from = interface_source_for(to);
+	error = interface_of(to) && !relay_is_made_up(to) ? connect_in_sandbox(socket, true) : -ENOENT;
+	if (error != -ENOENT)
+		return error;
+	return interface_of(to) == &interfaces[INTERFACE_OUTWARD] ? -ECONNREFUSED : outside_connect(socket);
+}
+
+static int report_outcome(struct socket *socket)
+{
+	socket->outcome_due = false;
+	return socket->state == SOCKET_CONNECTED ? 0 : socket_take_error(socket) ?: -ECONNABORTED;
+}
+
+/* Without blocking, a Unix connect still never gives EINPROGRESS: another process answers it at once. */
+static int await(struct socket *socket, const struct connect_request *request, int if_impatient)
+{
+	if (!request->blocking && socket_is_tcp(socket))
+		return if_impatient;
+	if (socket->state != SOCKET_CONNECTING)
+		return report_outcome(socket);
+	loop_enlist(request->waiter, socket->id);
+	return -ERESTART;
+}
+
+static int start(struct socket *socket, const struct connect_request *request)
+{
+	socket->state = SOCKET_CONNECTING;
+	socket->peer = *request->to;
+	socket->owner = request->caller;
+	int error = socket_is_tcp(socket) ? start_tcp(socket) : start_unix(socket, request);
+
+	/* Linux learns of a refusal only after a connect() that does not block has returned. */
+	if (error == -ECONNREFUSED && socket_is_tcp(socket) && !request->blocking) {
+		stream_conclude(socket, error);
+	} else if (error) {
+		give_up(socket);
+		return error;
+	}
+	socket->outcome_due = true;
+	return await(socket, request, -EINPROGRESS);
+}
+
+int net_connect(socket_id id, const struct connect_request *request)
+{
+	NET_LOCKED;
+	struct socket *socket = socket_find(id);
+
+	if (!socket)
+		return -EBADF;
+	if (socket_is_datagram(socket))
+		return datagram_connect(socket, request);
+	if (!request->to && socket->domain == AF_UNIX)
+		return -EINVAL;
+	if (!request->to)
+		return socket->state == SOCKET_FRESH ? 0 : -ESTALE;
+	if (socket->state == SOCKET_CONNECTING)
+		return await(socket, request, -EALREADY);
+	if (socket->outcome_due)
+		return report_outcome(socket);
+	if (socket->state == SOCKET_LISTENING)
+		return socket->domain == AF_UNIX ? -EINVAL : -EISCONN;
+	if (socket->state == SOCKET_CONNECTED)
+		return -EISCONN;
+	return socket->far < 0 ? -ESTALE : start(socket, request);
+}
+
+int net_shutdown(socket_id id, int how)
+{
+	NET_LOCKED;
+	struct socket *socket = socket_find(id);
+
+	if (!socket)
+		return -EBADF;
+	if (how < SHUT_RD || how > SHUT_RDWR)
+		return -EINVAL;
+	if (socket->domain == AF_NETLINK)
+		return -EOPNOTSUPP;
+	if (socket_is_tcp(socket) && (socket->listener || socket->state == SOCKET_CONNECTING)) {
+		if (how != SHUT_WR || !socket->listener) {
+			socket_shut(socket);
+			socket->state = SOCKET_SPENT;
+		}
+		return 0;
+	}
+	if (socket_is_tcp(socket) && socket->state != SOCKET_CONNECTED)
+		return -ENOTCONN;
+	socket->write_shut |= how != SHUT_RD;
+	return NET_HOST;
+}
+
+int net_send_stream(socket_id id, const void *bytes, size_t size, int flags)
+{
+	NET_LOCKED;
+	struct socket *socket = socket_find(id);
+
+	if (!socket)
+		return -EBADF;
+	if (socket->state == SOCKET_CONNECTING)
+		return NET_HOST;
+	if (socket->state != SOCKET_CONNECTED)
+		return socket->domain == AF_UNIX ? -ENOTCONN : socket_take_error(socket) ?: -EPIPE;
+	if (bytes && socket->pump && !socket->write_shut &&
+	    pump_deliver(socket->pump, socket->pump_side, bytes, size, flags & MSG_OOB))
+		return (int)size;
+	return NET_HOST;
+}
+
+int net_check_receive(socket_id id)
+{
+	NET_LOCKED;
+	struct socket *socket = socket_find(id);
+
+	if (!socket)
+		return -EBADF;
+	if (socket->error || socket_is_datagram(socket))
+		return socket_take_error(socket);
+	if (socket->state == SOCKET_CONNECTED || socket->state == SOCKET_CONNECTING)
+		return 0;
+	return socket->domain == AF_UNIX && socket->type == SOCK_STREAM ? -EINVAL : -ENOTCONN;
+}
