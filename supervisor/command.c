@@ -4,6 +4,7 @@
 #include <linux/close_range.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -120,12 +121,13 @@ _Noreturn void command_main(const struct command_setup *setup)
 {
 	const struct policy *policy = setup->launch->policy;
 
+	umask(setup->inheritance->umask);
 	if (!meet_supervisor(setup))
 		_exit(EXIT_UKRUN_FAILED);
 	int error = arrange_descriptors(setup);
 
 	if (!error)
-		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->descriptor_limit));
+		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->inheritance->descriptor_limit));
 	if (error) {
 		message("cannot pass descriptors to the command: %s; raise `ulimit -n`", strerror(-error));
 		_exit(EXIT_UKRUN_FAILED);
