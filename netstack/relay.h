@@ -44,7 +44,7 @@ enum {
 };
 
 /*
- * Takes over policy->relay_channel, which is -1 without a relay. Returns a descriptor to watch with
+ * Takes over the socket to the relay, if the policy has one. Returns a descriptor to watch with
  * EPOLLIN | EPOLLOUT | EPOLLET, or -1 if there is none. It stays open until relay_stop().
  */
 int relay_start(const struct policy *policy, const struct relay_hooks *hooks);

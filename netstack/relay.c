@@ -1,0 +1,236 @@
+#include "netstack/relay.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <uthash.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "netstack/relay_channel.h"
+#include "netstack/relay_dns.h"
+#include "netstack/relay_names.h"
+#include "policy/destination_address.h"
+
+enum {
+	REQUESTS_MAX = 16384
+};
+
+/* One that the relay has yet to answer. */
+struct request {
+	uint64_t id, cookie;
+	bool is_query;
+	struct dns_question question;
+	UT_hash_handle hh;
+};
+
+static const struct policy *policy;
+static const struct relay_hooks *hooks;
+static struct relay_channel channel = {.fd = -1};
+static bool alive;
+static struct request *requests;
+static uint64_t last_id;
+
+/* Every decision about the outside, ours or the relay's, ends up here. */
+static void record(pid_t pid, enum relay_act act, enum verdict verdict, const char *target)
+{
+	static const char *const acts[] = {
+		[ACT_RESOLVE] = "resolve", [ACT_CONNECT] = "connect", [ACT_HTTP] = "http"};
+
+	if (policy->trace && act < ARRAY_SIZE(acts))
+		message("[%d] %s %s: %s", pid, acts[act], target, verdict_text(verdict));
+}
+
+int relay_start(const struct policy *run_policy, const struct relay_hooks *run_hooks)
+{
+	policy = run_policy;
+	hooks = run_hooks;
+	alive = policy->network && policy->network->has_relay;
+	channel.fd = alive ? policy->network->channel : -1;
+	if (alive)
+		fcntl(channel.fd, F_SETFL, O_NONBLOCK);
+	return channel.fd;
+}
+
+void relay_stop(void)
+{
+	while (requests) {
+		struct request *request = requests;
+
+		HASH_DEL(requests, request);
+		free(request);
+	}
+	relay_channel_flush(&channel);
+	relay_channel_clear(&channel);
+	relay_names_clear();
+	cleanup_close(&channel.fd);
+	channel.fd = -1;
+	alive = false;
+}
+
+static int ask(const struct relay_asker *asker, struct relay_message message, const char *text,
+	       const struct dns_question *question)
+{
+	AUTO_FREE struct request *request = NULL;
+
+	if (!alive)
+		return -ENETDOWN;
+	if (HASH_COUNT(requests) < REQUESTS_MAX)
+		request = calloc(1, sizeof(*request));
+	if (!request)
+		return -ENOBUFS;
+	message.id = request->id = ++last_id;
+	message.pid = asker->pid;
+	request->cookie = asker->cookie;
+	request->is_query = question;
+	if (question)
+		request->question = *question;
+	HASH_ADD(hh, requests, id, sizeof(request->id), request);
+	if (!request->hh.tbl)
+		return -ENOBUFS;
+	if (relay_channel_send(&channel, &message, text, -1)) {
+		HASH_DEL(requests, request);
+		return -ENETDOWN;
+	}
+	request = NULL;
+	return 0;
+}
+
+/* `error` is what the relay found: 0, -ENOENT if the name does not exist, or another if it cannot tell. */
+static int answer(const struct dns_question *question, int error, unsigned char reply[RELAY_DNS_MAX])
+{
+	struct in6_addr address;
+
+	if (!error)
+		error = relay_names_assign(question->name, &address);
+	if (error)
+		return dns_write(question, error == -ENOENT ? ns_r_nxdomain : ns_r_servfail, NULL, reply);
+	return dns_write(question, ns_r_noerror, &address, reply);
+}
+
+static bool is_own_name(const char *name)
+{
+	char own[HOST_SIZE];
+
+	return name_is_localhost(name) || (gethostname(own, sizeof(own)) == 0 && strcasecmp(own, name) == 0);
+}
+
+int relay_query(const struct relay_asker *asker, const void *query, size_t size,
+		unsigned char reply[RELAY_DNS_MAX])
+{
+	struct dns_question question;
+	struct peer peer = {.address = address_from_v4(INADDR_LOOPBACK)};
+	int code = dns_read(&question, query, size);
+	enum verdict verdict;
+
+	if (code)
+		return code < 0 ? code : dns_write(&question, code, NULL, reply);
+	if (!*question.name || name_is_below(question.name, "arpa"))
+		return answer(&question, -ENOENT, reply);
+	if (is_own_name(question.name))
+		return dns_write(&question, ns_r_noerror,
+				 question.type == ns_t_aaaa ? &in6addr_loopback : &peer.address, reply);
+	memcpy(peer.name, question.name, sizeof(peer.name));
+	verdict = network_judge_peer(policy->network, &peer);
+	record(asker->pid, ACT_RESOLVE, verdict, peer.name);
+	if (verdict != VERDICT_ALLOWED)
+		return answer(&question, -ENOENT, reply);
+	if (question.type != ns_t_a && question.type != ns_t_aaaa)
+		return dns_write(&question, ns_r_noerror, NULL, reply);
+	code = ask(asker, (struct relay_message){.kind = RELAY_RESOLVE}, peer.name, &question);
+	return code ? answer(&question, code, reply) : 0;
+}
+
+int relay_connect(const struct relay_asker *asker, const struct relay_endpoint *to)
+{
+	struct peer peer = {.address = to->address, .port = to->port};
+	char text[PEER_TEXT_SIZE];
+	enum verdict verdict;
+
+	if (!to->port)
+		return -ECONNREFUSED;
+	if (relay_is_made_up(&to->address)) {
+		const char *name = relay_names_find(&to->address);
+
+		if (!name)
+			return -ECONNREFUSED;
+		snprintf(peer.name, sizeof(peer.name), "%s", name);
+	}
+	verdict = network_judge_peer(policy->network, &peer);
+	if (verdict == VERDICT_ALLOWED)
+		return ask(asker, (struct relay_message){.kind = RELAY_CONNECT, .endpoint = *to}, peer.name,
+			   NULL);
+	record(asker->pid, ACT_CONNECT, verdict, peer_format(&peer, text));
+	return !*peer.name && address_is_loopback(&peer.address) ? -ECONNREFUSED : -ENETUNREACH;
+}
+
+int relay_connect_socket(const struct relay_asker *asker, const char *host_path)
+{
+	enum verdict verdict = network_judge_socket(policy->network, host_path);
+
+	if (verdict == VERDICT_ALLOWED)
+		return ask(asker, (struct relay_message){.kind = RELAY_CONNECT_SOCKET}, host_path, NULL);
+	record(asker->pid, ACT_CONNECT, verdict, host_path);
+	return -EACCES;
+}
+
+void relay_attach(uint64_t ticket, int far, size_t filler)
+{
+	relay_channel_send(&channel,
+			   &(struct relay_message){.kind = RELAY_ATTACH, .id = ticket, .number = filler},
+			   NULL, far);
+}
+
+void relay_drop(uint64_t ticket)
+{
+	relay_channel_send(&channel, &(struct relay_message){.kind = RELAY_DROP, .id = ticket}, NULL, -1);
+}
+
+static void complete(struct request *request, int error, uint64_t ticket)
+{
+	unsigned char reply[RELAY_DNS_MAX];
+
+	HASH_DEL(requests, request);
+	if (request->is_query)
+		hooks->answered(request->cookie, reply, answer(&request->question, error, reply));
+	else
+		hooks->connected(request->cookie, error, ticket);
+	free(request);
+}
+
+static void take(const struct relay_packet *packet)
+{
+	const struct relay_message *message = &packet->message;
+	struct request *request;
+
+	cleanup_close(&packet->fd);
+	if (message->kind == RELAY_ARRIVED) {
+		hooks->arrived(message->number, &message->endpoint, message->id);
+	} else if (message->kind == RELAY_EVENT) {
+		record(message->pid, message->number, message->error, packet->text);
+	} else if (message->kind == RELAY_RESULT) {
+		HASH_FIND(hh, requests, &message->id, sizeof(message->id), request);
+		if (request)
+			complete(request, message->error, message->number);
+	}
+}
+
+void relay_dispatch(void)
+{
+	struct relay_packet packet;
+	int err;
+
+	if (!alive)
+		return;
+	relay_channel_flush(&channel);
+	while (!(err = relay_channel_receive(&channel, &packet)))
+		take(&packet);
+	if (err == -EAGAIN)
+		return;
+	message("the relay has died, so the outside network is gone for the rest of this run");
+	alive = false;
+	relay_channel_clear(&channel);
+	while (requests)
+		complete(requests, -ENETDOWN, 0);
+}
