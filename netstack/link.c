@@ -54,7 +54,7 @@ static int open_wire(int *ours)
 	AUTO_CLOSE int near = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
 
-	if (pair_widen(near) < 0 || pair_widen(theirs) < 0 || pair_pad(near, 1) || pair_pad(theirs, 1))
+	if (pair_widen(near) < 0 || pair_widen(theirs) < 0 || pair_pad(near) || pair_pad(theirs))
 		return -ENOBUFS;
 	*ours = take_fd(&near);
 	return take_fd(&theirs);

@@ -134,14 +134,14 @@ static void admit(struct arrival *arrival)
 		take_pointer(arrival->client)->arrival = NULL;
 }
 
-static bool has_room(const struct listener *listener)
+bool listener_has_room(const struct socket *listening)
 {
-	return listener->admitted_count <= listener->backlog;
+	return listening->listener && listening->listener->admitted_count <= listening->listener->backlog;
 }
 
 static void advance(struct socket *listening)
 {
-	while (listening->listener->waiting && has_room(listening->listener))
+	while (listening->listener->waiting && listener_has_room(listening))
 		admit(listening->listener->waiting);
 	announce(listening);
 }
@@ -152,7 +152,7 @@ int listener_offer(struct socket *listening, const struct arrival *arrival)
 
 	if (!listener || listener->waiting_count == WAITING_MAX)
 		return -ECONNREFUSED;
-	if (!arrival->patient && !has_room(listener))
+	if (!arrival->patient && !listener_has_room(listening))
 		return -EAGAIN;
 	struct arrival *copy = malloc(sizeof(*copy));
 

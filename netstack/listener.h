@@ -29,6 +29,8 @@ struct arrival {
 	struct arrival **queue, *prev, *next;
 };
 
+bool listener_has_room(const struct socket *listening);
+
 /* Copies the arrival. Unless it fails, `conclude` follows, perhaps before it returns. */
 int listener_offer(struct socket *listening, const struct arrival *arrival);
 

@@ -16,6 +16,8 @@ typedef uint64_t socket_id;
 enum {
 	/* Not a result: the guest's own call, run by the host on the guest's end, does the rest. */
 	NET_HOST = 1 << 30,
+	/* A TCP socket's end does not poll writable while this much, a quarter of its buffer, is unread. */
+	NET_BALLAST = 26 * 4096,
 	NET_RIGHTS_MAX = 253,      /* descriptors in one message */
 	NET_DATAGRAM_MAX = 212960, /* what Linux's default buffer lets a Unix socket send */
 	NET_SHORT_SEND_MAX = 16384,
@@ -62,6 +64,7 @@ struct connect_request {
 
 /*
  * -ERESTART: the waiter is enlisted; ask again when it wakes.
+ * -ETIME: it will take a while. Have the guest write NET_BALLAST bytes to its end, and ask again.
  * -ESTALE: an earlier failure has used the pair up. Give the guest what net_renew() returns in its place.
  */
 int net_connect(socket_id id, const struct connect_request *request);

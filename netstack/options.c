@@ -13,7 +13,8 @@
 _Static_assert(ARRAY_SIZE(integer_options) <= OPTION_LIMIT, "every option needs a place for its value");
 
 enum {
-	CONGESTION_NAME_SIZE = 16
+	CONGESTION_NAME_SIZE = 16,
+	NARROW_BUFFER = 32768,
 };
 
 static int find_integer(int level, int name)
@@ -187,13 +188,27 @@ static int record(struct socket *socket, int level, int name, const void *value,
 	return set_integer(socket, level, name, value, size);
 }
 
+/* A program that asks for a tiny buffer wants to be held back early. Any other keeps the size that we chose.
+ */
+static bool narrows(struct socket *socket, int level, int name)
+{
+	if (level != SOL_SOCKET || name != SO_SNDBUF || !socket->pump)
+		return false;
+	socket->narrow |= socket->options.values[find_integer(level, name)] <= NARROW_BUFFER;
+	if (socket->narrow)
+		pump_hold_nothing(socket->pump, socket->pump_side);
+	return socket->narrow;
+}
+
 int net_set_option(socket_id id, int level, int name, const void *value, size_t size)
 {
 	NET_LOCKED;
 	struct socket *socket = socket_find(id);
 	int error = socket ? record(socket, level, name, value, MIN(size, NET_OPTION_MAX)) : 0;
 
-	return !socket || is_the_hosts(socket, level, name) ? leave_to_host(level, name) : error;
+	if (!socket || is_the_hosts(socket, level, name))
+		return leave_to_host(level, name);
+	return !error && narrows(socket, level, name) ? NET_HOST : error;
 }
 
 static int give(char *value, const void *bytes, size_t size)

@@ -95,6 +95,11 @@ static void on_connected(uint64_t cookie, int error, uint64_t ticket)
 	stream_conclude(socket, error);
 }
 
+bool outside_is_open(void)
+{
+	return channel >= 0;
+}
+
 int outside_connect(struct socket *socket)
 {
 	struct relay_endpoint to = {socket->peer.ip, socket->peer.port};

@@ -7,6 +7,9 @@
 int outside_start(const struct policy *policy);
 void outside_stop(void);
 
+/* Whether the run has a relay. Without one, every connection is refused at once. */
+bool outside_is_open(void);
+
 /* Unless these fail, stream_conclude() follows. */
 int outside_connect(struct socket *socket);
 int outside_connect_socket(struct socket *socket, const char *host_path);

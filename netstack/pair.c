@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
 
 enum {
-	PADDING_MAX = 128 * 1024,
 	DISCARD_CHUNK = 36 * 1024,
 };
 
@@ -45,14 +45,17 @@ int pair_widen(int fd)
 	return error ? error : size;
 }
 
-int pair_pad(int fd, size_t size)
+int pair_pad(int fd)
 {
-	static char zeros[PADDING_MAX];
-	int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+	return send(fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1 ? 0 : -ENOBUFS;
+}
 
-	if (size > 1 && (size > sizeof(zeros) || send(fd, zeros, size - 1, flags) != (ssize_t)size - 1))
-		return -ENOBUFS;
-	return send(fd, zeros, 1, flags) == 1 ? 0 : -ENOBUFS;
+size_t pair_unread(int fd)
+{
+	int size = 0;
+
+	ioctl(fd, FIONREAD, &size);
+	return size;
 }
 
 void pair_discard(int fd, size_t size)

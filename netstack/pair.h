@@ -12,6 +12,9 @@ enum {
 	PAIR_BUFFER_REQUEST = 212992
 };
 
+_Static_assert(4 * NET_BALLAST >= 2 * PAIR_BUFFER_REQUEST,
+	       "the ballast must outweigh a quarter of the buffer");
+
 struct rights {
 	size_t count;
 	int fds[NET_RIGHTS_MAX];
@@ -25,8 +28,9 @@ int pair_set(int fd, int option, int value);
 /* Gives `fd` the largest send buffer that every host allows, and returns its size. */
 int pair_widen(int fd);
 
-/* Writes `size` bytes of no meaning, the last of them in a buffer of its own. */
-int pair_pad(int fd, size_t size);
+/* Writes one byte of no meaning, for the other end to leave unread. */
+int pair_pad(int fd);
+size_t pair_unread(int fd);
 
 /* Drops up to `size` bytes that wait to be read. */
 void pair_discard(int fd, size_t size);

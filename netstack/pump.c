@@ -36,7 +36,9 @@ struct end {
 	int buffer_size; /* 0 until the first long burst */
 	bool abortive, wire;
 	bool wants_room;
+	bool narrow;   /* its send buffer has no room for a held byte */
 	bool holding;  /* the first byte of its queue has been passed on already */
+	bool bursts;   /* the last thing that it sent was a long burst */
 	bool in_burst; /* its queue starts inside a long burst */
 	bool quiet;    /* it will send no more */
 	bool gone;     /* nor receive */
@@ -72,17 +74,11 @@ static int watch(struct end *end, int operation)
 	return epoll_ctl(thread.epoll, operation, end->fd, &(struct epoll_event){events, {.ptr = end}});
 }
 
-static int queued(int fd, unsigned long request)
-{
-	int size = 0;
-
-	ioctl(fd, request, &size);
-	return size;
-}
-
 static size_t unsent(const struct end *end)
 {
-	return MAX(queued(end->fd, FIONREAD) - end->holding, 0);
+	size_t size = pair_unread(end->fd);
+
+	return size ? size - end->holding : 0;
 }
 
 /* Returns how much counts as delivered. One who has only shut down reading loses the bytes. */
@@ -128,27 +124,6 @@ static void let_go(struct end *end)
 	end->holding = false;
 }
 
-static enum progress move_short(struct end *from, struct end *to, size_t size)
-{
-	size_t held = from->holding;
-	ssize_t seen = recv(from->fd, chunk, held + size, MSG_DONTWAIT | MSG_PEEK);
-
-	if (seen <= 0)
-		return IDLE;
-	/* A read stops at descriptors, which a guest may have sent along with the byte that we hold. */
-	if ((size_t)seen == held) {
-		let_go(from);
-		return MOVING;
-	}
-	ssize_t sent = put(to, chunk + held, seen - held);
-
-	if (sent > 0) {
-		pair_discard(from->fd, held + sent - 1);
-		from->holding = true;
-	}
-	return after_put(sent, seen - held);
-}
-
 static void prepare_for_bursts(struct end *end)
 {
 	if (end->buffer_size > 0)
@@ -167,21 +142,24 @@ static int empty_conduit(struct buffer *spill)
 }
 
 /* Passes pages on without copying them, and no more than seem to fit, since the pipe is shared. */
-static enum progress move_burst(struct end *from, struct end *to, size_t size)
+static enum progress move_burst(struct end *from, struct end *to)
 {
+	int used = 0;
+
 	prepare_for_bursts(to);
-	int used = queued(to->fd, TIOCOUTQ);
+	ioctl(to->fd, TIOCOUTQ, &used);
 	int room = (to->buffer_size - used) / 8 * 7;
 
 	if (room < ROOM_MIN && used > to->buffer_size / 2)
 		return BLOCKED;
 	let_go(from);
+	size_t size = unsent(from);
 	size_t wanted = MIN(size, (size_t)MAX(room, 1));
 	ssize_t taken = splice(from->fd, NULL, conduit[1], NULL, wanted, SPLICE_F_NONBLOCK);
 
+	from->in_burst = taken > 0 && (size_t)taken < size;
 	if (taken <= 0)
 		return taken == 0 || errno == EAGAIN ? IDLE : BROKEN;
-	from->in_burst = (size_t)taken < size;
 	if (splice(conduit[0], NULL, to->fd, NULL, taken, SPLICE_F_NONBLOCK) == taken)
 		return MOVING;
 	return empty_conduit(&from->spill) ? BROKEN : MOVING;
@@ -192,22 +170,47 @@ static bool resets(const struct end *end)
 	return end->gone && (end->reset || end->abortive);
 }
 
+static enum progress move_short(struct end *from, struct end *to, size_t seen)
+{
+	size_t held = from->holding;
+	ssize_t sent = put(to, chunk + held, seen - held);
+
+	if (sent > 0) {
+		from->holding = !from->narrow;
+		pair_discard(from->fd, held + sent - from->holding);
+	}
+	/* Whatever comes next brings an event of its own. */
+	if ((size_t)sent == seen - held && !from->quiet)
+		return IDLE;
+	return after_put(sent, seen - held);
+}
+
+static enum progress pass_on_silence(struct end *from, const struct end *to)
+{
+	if (!from->quiet || resets(from))
+		return IDLE;
+	if (!to->gone)
+		shutdown(to->fd, SHUT_WR);
+	from->finished = true;
+	return IDLE;
+}
+
 static enum progress move_once(struct end *from, struct end *to)
 {
-	size_t size = from->spill.size ? from->spill.size : unsent(from);
+	if (from->spill.size)
+		return to->gone ? REFUSED : move_spill(from, to);
+	/* After a long burst another is likely, and a look at its bytes would be wasted. */
+	if (from->in_burst || (from->bursts && unsent(from) >= sizeof(chunk)))
+		return to->gone ? REFUSED : move_burst(from, to);
+	ssize_t seen = recv(from->fd, chunk, sizeof(chunk), MSG_DONTWAIT | MSG_PEEK);
 
-	if (size == 0) {
-		if (from->quiet && !resets(from)) {
-			shutdown(to->fd, SHUT_WR);
-			from->finished = true;
-		}
-		return IDLE;
-	}
+	from->reset |= seen < 0 && errno == ECONNRESET;
+	if (seen <= from->holding)
+		return pass_on_silence(from, to);
 	if (to->gone)
 		return REFUSED;
-	if (from->spill.size)
-		return move_spill(from, to);
-	return from->in_burst || size > SHORT_BURST ? move_burst(from, to, size) : move_short(from, to, size);
+	from->bursts = seen == sizeof(chunk);
+	return from->bursts ? move_burst(from, to) : move_short(from, to, seen);
 }
 
 static enum progress move(struct end *from, struct end *to)
@@ -226,7 +229,9 @@ static enum progress move(struct end *from, struct end *to)
 
 static void close_end(struct end *end, bool cleanly)
 {
-	epoll_ctl(thread.epoll, EPOLL_CTL_DEL, end->fd, NULL);
+	/* The run that sent us a wire may not have closed its copy yet. */
+	if (end->wire)
+		epoll_ctl(thread.epoll, EPOLL_CTL_DEL, end->fd, NULL);
 	if (cleanly && !end->gone) {
 		if (!end->quiet)
 			shutdown(end->fd, SHUT_RD);
@@ -258,7 +263,7 @@ static void step(struct pump *pump, struct end *first)
 {
 	struct end *second = &pump->ends[first == pump->ends];
 	enum progress forth = move(first, second);
-	enum progress back = move(second, first);
+	enum progress back = first->wants_room || first->gone || second->gone ? move(second, first) : IDLE;
 
 	if ((first->finished && second->finished) || ends_with(first, second, forth, back) ||
 	    ends_with(second, first, back, forth))
@@ -370,6 +375,15 @@ void pump_set_abortive(struct pump *pump, int side, bool abortive)
 	pthread_mutex_unlock(&pump->lock);
 }
 
+void pump_hold_nothing(struct pump *pump, int side)
+{
+	pthread_mutex_lock(&pump->lock);
+	pump->ends[side].narrow = true;
+	if (!pump->ended)
+		let_go(&pump->ends[side]);
+	pthread_mutex_unlock(&pump->lock);
+}
+
 bool pump_peer_has_finished(struct pump *pump, int side)
 {
 	pthread_mutex_lock(&pump->lock);
@@ -377,6 +391,17 @@ bool pump_peer_has_finished(struct pump *pump, int side)
 
 	pthread_mutex_unlock(&pump->lock);
 	return finished;
+}
+
+bool pump_is_over(struct pump *pump, int side)
+{
+	const struct end *other = &pump->ends[!side];
+
+	pthread_mutex_lock(&pump->lock);
+	bool over = pump->ended || (other->abortive && pair_hung_up(other->fd));
+
+	pthread_mutex_unlock(&pump->lock);
+	return over;
 }
 
 bool pump_deliver(struct pump *pump, int side, const void *bytes, size_t size, bool urgent)

@@ -25,7 +25,14 @@ struct pump *pump_share(struct pump *pump);
 void pump_release(struct pump *pump); /* NULL is fine */
 
 void pump_set_abortive(struct pump *pump, int side, bool abortive);
+
+/* The guest is about to shrink its send buffer, until a held byte might keep it from polling writable. */
+void pump_hold_nothing(struct pump *pump, int side);
+
 bool pump_peer_has_finished(struct pump *pump, int side);
+
+/* Whether it has been reset or closed both ways, even if the thread has yet to see that. */
+bool pump_is_over(struct pump *pump, int side);
 
 /* Delivers a short message as if it had come from `side`, unless it would have to wait or overtake. */
 bool pump_deliver(struct pump *pump, int side, const void *bytes, size_t size, bool urgent);

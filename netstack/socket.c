@@ -167,7 +167,7 @@ static int equip(struct socket *socket, int guest_end)
 {
 	if (socket_is_tcp(socket)) {
 		socket->padding = 1;
-		return pair_set(guest_end, SO_SNDBUF, PAIR_BUFFER_REQUEST) ?: pair_pad(guest_end, 1);
+		return pair_set(guest_end, SO_SNDBUF, PAIR_BUFFER_REQUEST) ?: pair_pad(guest_end);
 	}
 	if (!socket_is_datagram(socket))
 		return 0;
@@ -195,30 +195,15 @@ int socket_create(const struct ucred *owner, int domain, int type, struct socket
 	return error ? error : take_fd(&guest_end);
 }
 
-/* With just over a quarter of its buffer in use, a socket does not poll writable until we have read that. */
-static int hold_back(struct socket *socket, int guest_end)
-{
-	static int buffer_size;
-
-	if (buffer_size <= 0)
-		buffer_size = pair_widen(guest_end);
-	if (buffer_size <= 0)
-		return -ENOBUFS;
-	socket->padding += buffer_size / 4;
-	return pair_pad(guest_end, buffer_size / 4);
-}
-
 static int open_for_guest(const struct ucred *owner, int domain, int type, int flags, struct socket **created)
 {
 	AUTO_CLOSE int guest_end = socket_create(owner, domain, type, created);
 
 	if (guest_end < 0)
 		return guest_end;
-	int error = socket_is_tcp(*created) ? hold_back(*created, guest_end) : 0;
-
-	if (!error && flags & SOCK_NONBLOCK)
-		error = or_errno(fcntl(guest_end, F_SETFL, O_NONBLOCK));
-	return error ? error : take_fd(&guest_end);
+	if (flags & SOCK_NONBLOCK && fcntl(guest_end, F_SETFL, O_NONBLOCK))
+		return last_error();
+	return take_fd(&guest_end);
 }
 
 static int check_ip_kind(int type, int protocol)
@@ -321,6 +306,7 @@ int net_renew(socket_id id, bool blocking)
 
 	if (guest_end < 0)
 		return guest_end;
+	fresh->renewed = true;
 	fresh->options = old->options;
 	options_apply(&fresh->options, guest_end);
 	name_inherit(fresh, old);
@@ -366,6 +352,8 @@ int net_peer_address(socket_id id, struct raw_address *address)
 	if (!socket)
 		return -EBADF;
 	if (socket->state != SOCKET_CONNECTED && socket->domain != AF_NETLINK)
+		return -ENOTCONN;
+	if (socket->pump && pump_is_over(socket->pump, socket->pump_side))
 		return -ENOTCONN;
 	net_address_format(socket->domain, &socket->peer, address);
 	return 0;

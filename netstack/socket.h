@@ -38,6 +38,8 @@ struct socket {
 	struct pump *pump;
 	int pump_side;
 	bool outcome_due; /* the next connect() tells how the last one ended */
+	bool renewed;     /* it has taken the place of one whose connect() failed */
+	bool narrow;      /* the guest has its way with SO_SNDBUF */
 	bool write_shut;
 
 	/* To another run: the one being asked for a connection, or the last that was sent a datagram. */

@@ -9,6 +9,7 @@
 #include "netstack/loop.h"
 #include "netstack/names.h"
 #include "netstack/outside.h"
+#include "netstack/pair.h"
 #include "netstack/relay.h"
 #include "netstack/runs.h"
 
@@ -82,16 +83,30 @@ static int offer(struct socket *socket, struct socket *listening, bool patient)
 	return listening->type == socket->type ? listener_offer(listening, &arrival) : -EPROTOTYPE;
 }
 
+/* A guest learns that its connect() has ended by polling writable, so until then it must not. */
+static int prepare_to_wait(struct socket *socket)
+{
+	if (!socket_is_tcp(socket))
+		return 0;
+	size_t unread = pair_unread(socket->far);
+
+	if (unread < NET_BALLAST)
+		return -ETIME;
+	socket->padding = unread;
+	return 0;
+}
+
 /* Returns -ENOENT if no run has that port or name. */
 static int connect_in_sandbox(struct socket *socket, bool patient)
 {
 	struct socket *listening = name_find(socket->domain, socket->type, &socket->local, &socket->peer);
 
 	if (listening)
-		return offer(socket, listening, patient);
+		return (listener_has_room(listening) ? 0 : prepare_to_wait(socket))
+			       ?: offer(socket, listening, patient);
 	pid_t run = runs_holder(name_key_of(socket->domain, socket->type, &socket->peer));
 
-	return run ? link_connect(socket, run, patient) : -ENOENT;
+	return run ? prepare_to_wait(socket) ?: link_connect(socket, run, patient) : -ENOENT;
 }
 
 static int start_unix(struct socket *socket, const struct connect_request *request)
@@ -126,7 +141,9 @@ static int start_tcp(struct socket *socket)
 	error = interface_of(to) && !relay_is_made_up(to) ? connect_in_sandbox(socket, true) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
-	return interface_of(to) == &interfaces[INTERFACE_OUTWARD] ? -ECONNREFUSED : outside_connect(socket);
+	if (interface_of(to) == &interfaces[INTERFACE_OUTWARD])
+		return -ECONNREFUSED;
+	return (outside_is_open() ? prepare_to_wait(socket) : 0) ?: outside_connect(socket);
 }
 
 static int report_outcome(struct socket *socket)
@@ -161,6 +178,9 @@ static int start(struct socket *socket, const struct connect_request *request)
 		return error;
 	}
 	socket->outcome_due = true;
+	/* It is in none of the epoll sets that its predecessor was in, so the guest might wait for ever. */
+	if (socket->renewed && socket->state != SOCKET_CONNECTING)
+		return report_outcome(socket);
 	return await(socket, request, -EINPROGRESS);
 }
 

@@ -21,7 +21,9 @@ static void *run(void *argument)
 	struct epoll_event events[EVENTS_AT_ONCE];
 
 	sched_setaffinity(0, sizeof(cpus), &cpus);
-	sched_setscheduler(0, scheduling, &(struct sched_param){0});
+	/* A batch thread does not preempt the guest that wakes it, which has more to write or is about to
+	 * sleep. */
+	sched_setscheduler(0, scheduling == SCHED_OTHER ? SCHED_BATCH : scheduling, &(struct sched_param){0});
 	for (;;) {
 		int count = epoll_wait(thread->epoll, events, EVENTS_AT_ONCE, -1);
 

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "guest/arch/machine.h"
 #include "guest/host_proc.h"
 #include "netstack/ancillary.h"
 #include "syscalls/socket_argument.h"
@@ -52,10 +53,10 @@ long sys_listen(struct call *call)
 	return read_unconnected(call, &socket, -EINVAL) ?: net_listen(socket.id, &caller, call_int(call, 1));
 }
 
-static long connect_again(struct call *call, long renewed)
+static long connect_again(struct call *call, long result)
 {
 	(void)call;
-	return renewed < 0 ? renewed : -ERESTARTNOINTR;
+	return result < 0 ? result : -ERESTARTNOINTR;
 }
 
 static long renew(struct call *call, socket_id id)
@@ -67,6 +68,27 @@ static long renew(struct call *call, socket_id id)
 	if (fresh < 0)
 		return fresh;
 	return call_inject_then(call, fresh, old.flags & O_CLOEXEC, call_int(call, 0), connect_again);
+}
+
+/* Only the guest holds its end now. It sends its scratch page over and over, and we drop the bytes. */
+static long take_on_ballast(struct call *call)
+{
+	struct ballast {
+		struct msghdr header;
+		struct iovec pieces[NET_BALLAST / MACHINE_PAGE_SIZE];
+	} ballast = {
+		.header.msg_iov = scratch_at(call, offsetof(struct ballast, pieces)),
+		.header.msg_iovlen = ARRAY_SIZE(ballast.pieces),
+	};
+	uint64_t args[6] = {call->args[0], call->task->scratch.address,
+			    MSG_DONTWAIT | MSG_NOSIGNAL, [5] = SOCKET_OWN_CALL};
+
+	if (!call->task->scratch.address)
+		return call_map_scratch(call);
+	for (size_t i = 0; i < ARRAY_SIZE(ballast.pieces); i++)
+		ballast.pieces[i] = (struct iovec){scratch_at(call, 0), MACHINE_PAGE_SIZE};
+	return guest_write(call->task, call->task->scratch, &ballast, sizeof(ballast))
+		       ?: call_native(call, SYS_sendmsg, args, connect_again);
 }
 
 static long connect_to(struct call *call, const struct socket_argument *socket, const struct net_address *to,
@@ -88,6 +110,8 @@ static long connect_to(struct call *call, const struct socket_argument *socket, 
 	if (result == -ERESTART)
 		return socket_wait_sleep(call, &wait, socket->facts.send_timeout,
 					 socket->facts.domain == AF_UNIX ? -EAGAIN : -EINPROGRESS);
+	if (result == -ETIME)
+		return take_on_ballast(call);
 	return result == -ESTALE ? renew(call, socket->id) : result;
 }
 

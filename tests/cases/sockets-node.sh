@@ -1,0 +1,9 @@
+# Servers and clients in node.
+
+setup() {
+	cp "$PROJECTS/sockets/main.js" .
+}
+
+run() {
+	node main.js
+}

@@ -1,0 +1,352 @@
+"""TCP on the loopback."""
+import ctypes
+import fcntl
+import hashlib
+import os
+import random
+import resource
+import select
+import signal
+import socket
+import threading
+from socket import AF_INET, AF_INET6, IPPROTO_TCP, SHUT_RD, SHUT_RDWR, SHUT_WR, SOL_SOCKET
+
+from probe import attempt, case, checked, fork, libc, outcome, show, wait, wait_until_blocked, write
+from probe.sockets import (FIND_FAMILIES, abort, bound, connection, dial, events, families, listening,
+                           pending_error, read_all, set_timeout, wait_for)
+
+LOOPBACK = ("127.0.0.1", 0)
+
+
+def binds(*arguments, **options):
+    return outcome(lambda: bound(*arguments, **options).close())
+
+
+@case()
+def kinds_of_socket():
+    for arguments in ((AF_INET, socket.SOCK_SEQPACKET), (AF_INET, socket.SOCK_STREAM, socket.IPPROTO_UDP),
+                      (AF_INET, socket.SOCK_DGRAM, IPPROTO_TCP), (AF_INET, 0x400001), (AF_INET, 15), (99, 1),
+                      (socket.AF_UNIX, socket.SOCK_RDM), (socket.AF_UNIX, 1, 7), (socket.AF_NETLINK, 1)):
+        attempt(f"{tuple(map(int, arguments))}", socket.socket, *arguments)
+    attempt("a pair", socket.socketpair, AF_INET)
+    for flags in 0, socket.SOCK_NONBLOCK, socket.SOCK_CLOEXEC:
+        fd = checked(libc.socket(AF_INET, socket.SOCK_STREAM | flags, 0))
+        show("flags", (os.get_blocking(fd), os.get_inheritable(fd), oct(os.fstat(fd).st_mode)))
+    pipe = os.pipe()[0]
+    for name in "listen", "shutdown":
+        show(name, [outcome(lambda: checked(getattr(libc, name)(fd, 1))) for fd in (pipe, 999)])
+
+
+@case()
+def before_a_connection():
+    fresh = socket.socket()
+    show("name", fresh.getsockname())
+    for name, *arguments in (("getpeername",), ("recv", 1), ("recvfrom", 9), ("recvmsg", 9), ("send", b"x"),
+                             ("sendmsg", [b"x"]), ("shutdown", SHUT_WR), ("accept",)):
+        attempt(name, getattr(fresh, name), *arguments)
+    for size in 0, 1, 8, 129:
+        address = ctypes.create_string_buffer(bytes([AF_INET]), 200)
+        show(f"an address of {size}", [outcome(lambda: checked(call(fresh.fileno(), address, size)))
+                                       for call in (libc.bind, libc.connect)])
+    attempt("no address", lambda: checked(libc.connect(fresh.fileno(), 8, 16)))
+    attempt("another family", lambda: checked(libc.connect(fresh.fileno(), bytes([AF_INET6]) + bytes(27), 28)))
+    fresh.listen()
+    show("listen picks a port", (fresh.getsockname()[0], fresh.getsockname()[1] > 1023))
+    attempt("a listener connects", fresh.connect, fresh.getsockname())
+    attempt("a listener binds", fresh.bind, LOOPBACK)
+
+
+@case(FIND_FAMILIES, files=["host"], in_container=True)
+def names_and_data():
+    for family, host in families():
+        server = listening(family, (host, 0))
+        client = socket.socket(family)
+        twin, poller = client.dup(), select.epoll()
+        poller.register(client, select.EPOLLIN)
+        client.connect(server.getsockname())
+        accepted, peer = server.accept()
+        show("names", (peer == client.getsockname() == accepted.getpeername(), peer[0],
+                       client.getpeername() == accepted.getsockname() == server.getsockname()))
+        attempt("connect again", client.connect, server.getsockname())
+        attempt("listen", client.listen)
+        accepted.sendmsg([b"one", b"two"], [], 0, server.getsockname())
+        show("an earlier epoll and dup", (len(poller.poll(30)), twin.recvfrom(9)))
+        client.sendto(b"three", server.getsockname())
+        show("an address is ignored", (accepted.recv(2, socket.MSG_PEEK), accepted.recvmsg(9, 99)))
+        attempt("the error queue", accepted.recvmsg, 9, 99, socket.MSG_ERRQUEUE)
+        size = ctypes.c_int(3)
+        libc.getsockname(client.fileno(), short := ctypes.create_string_buffer(b"....."), ctypes.byref(size))
+        show("a short buffer", (size.value, short.raw[:2], short.raw[3:]))
+
+
+@case()
+def sharing_a_port():
+    server = listening()
+    address = server.getsockname()
+    show("taken", [binds(AF_INET, (host, address[1]), SO_REUSEADDR=1) for host in ("127.0.0.1", "", "127.0.0.2")])
+    show("free for UDP", binds(AF_INET, address, socket.SOCK_DGRAM))
+    server.close()
+    show("free at once", binds(AF_INET, address))
+    show("not ours", binds(AF_INET, ("203.0.113.77", 0)))
+
+    first = bound(AF_INET, LOOPBACK, SO_REUSEADDR=1)
+    second = bound(AF_INET, first.getsockname(), SO_REUSEADDR=1)
+    show("only one may listen", (outcome(first.listen), outcome(second.listen)))
+    second.close()
+    client, accepted = dial(first), first.accept()[0]
+    first.close()
+    show("a restart with connections open", binds(AF_INET, client.getpeername(), SO_REUSEADDR=1))
+    show("a client's port", (binds(AF_INET, client.getsockname()), accepted.send(b"x")))
+
+    group = [listening(backlog=64, SO_REUSEPORT=1)]
+    group.append(listening(AF_INET, group[0].getsockname(), 64, SO_REUSEPORT=1))
+    clients = [dial(group[0]) for _ in range(40)]
+    show("SO_REUSEPORT spreads", (len(clients), [events(member, select.POLLIN) for member in group]))
+
+
+@case(FIND_FAMILIES, files=["host"])
+def wildcards():
+    server = listening(AF_INET, ("", 0))
+    for host in "127.0.0.1", "127.1.2.3", "0.0.0.0":
+        client = socket.create_connection((host, server.getsockname()[1]))
+        show(host, (client.getsockname()[0], client.getpeername()[0], server.accept()[0].getsockname()[0]))
+    if len(families()) < 2:
+        return
+    for only in 0, 1:
+        server = listening(AF_INET6, ("::", 0), IPV6_V6ONLY=only)
+        address = ("127.0.0.1", server.getsockname()[1])
+        attempt("IPv4 to it", lambda: socket.create_connection(address) and server.accept()[1][0])
+        show("IPv4 beside it", binds(AF_INET, address))
+        attempt("too late", server.setsockopt, socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+    server = listening()
+    client = socket.socket(AF_INET6)
+    client.connect(("::ffff:127.0.0.1", server.getsockname()[1]))
+    show("a mapped address", (client.getsockname()[0], server.accept()[1][0]))
+
+
+@case(in_container=True)
+def a_refused_socket_tries_again():
+    for blocking in True, False:
+        server, client = bound(AF_INET, LOOPBACK), socket.socket()
+        client.setblocking(blocking)
+        client.setsockopt(IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        attempt("first", client.connect, server.getsockname())
+        if not blocking:
+            wait_for(client, "OUT")
+            show("outcome", (events(client), pending_error(client), pending_error(client)))
+            attempt("second", client.connect, server.getsockname())
+        server.listen()
+        if (result := outcome(client.connect, server.getsockname())) == "EINPROGRESS":
+            wait_for(client, "OUT")
+            result = outcome(client.connect, server.getsockname())
+        show("again", (result, outcome(client.connect, server.getsockname())))
+        client.send(b"hello")
+        show("works", (server.accept()[0].recv(9), os.get_blocking(client.fileno()), client.get_inheritable(),
+                       client.getsockopt(IPPROTO_TCP, socket.TCP_NODELAY)))
+
+
+@case()
+def a_full_backlog():
+    server = listening(backlog=1)
+    early = [dial(server), dial(server)]
+    late = socket.socket()
+    late.setblocking(False)
+    show("waits", [outcome(late.connect, server.getsockname()) for _ in range(2)] + events(late))
+    timed = socket.socket()
+    set_timeout(timed, socket.SO_SNDTIMEO, 0.05)
+    attempt("with a timeout", timed.connect, server.getsockname())
+    timed.close()
+    show("in order", [server.accept()[1] == client.getsockname() for client in early])
+    wait_for(late, "OUT")
+    show("then it is in", (pending_error(late), server.accept()[1] == late.getsockname()))
+
+    server = listening(backlog=500)
+    clients = [dial(server) for _ in range(400)]
+    show("a long backlog", all(server.accept()[1] == client.getsockname() for client in clients))
+
+
+@case()
+def a_blocked_connect_goes_on():
+    server = listening(backlog=0)
+    first = dial(server)
+    child = fork(lambda: dial(server).send(b"late"))
+    wait_until_blocked(child)
+    show("others are served", (server.accept()[1] == first.getsockname(), server.accept()[0].recv(9), wait(child)))
+
+
+@case(in_container=True)
+def accepting():
+    server = listening()
+    for flags in 0, socket.SOCK_NONBLOCK, socket.SOCK_CLOEXEC, 1:
+        client = dial(server)
+        attempt("flags", lambda: (os.get_blocking(fd := checked(libc.accept4(server.fileno(), None, None, flags))),
+                                  os.get_inheritable(fd)))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    attempt("no descriptor free", server.accept)
+    attempt("nor for a socket", socket.socket)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    show("still there", server.accept()[1] == client.getsockname())
+    set_timeout(server, socket.SO_RCVTIMEO, 0.02)
+    attempt("with a timeout", server.accept)
+
+    client = dial(server)
+    server.close()
+    attempt("never accepted", client.recv, 9)
+
+
+@case()
+def ending_a_blocked_accept():
+    server = listening()
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+
+    def accept():
+        attempt("accept", lambda: checked(libc.accept(server.fileno(), None, None)) > 0)
+
+    for interrupts in True, False:
+        signal.siginterrupt(signal.SIGUSR1, interrupts)
+        child = fork(accept)
+        wait_until_blocked(child)
+        os.kill(child, signal.SIGUSR1)
+        if not interrupts:
+            wait_until_blocked(child)
+            dial(server)
+        wait(child)
+    child = fork(accept)
+    wait_until_blocked(child)
+    server.shutdown(SHUT_RD)
+    wait(child)
+    attempt("no longer listening", dial, server)
+
+
+@case()
+def closing():
+    client, server = connection()
+    server.send(b"last")
+    server.close()
+    wait_for(client, "RDHUP")
+    show("after a close", (events(client), client.recv(9), client.recv(9), client.send(b"taken")))
+    wait_for(client, "HUP")
+    show("the second write", (outcome(client.send, b"x"), client.recv(9)))
+
+    client, server = connection()
+    client.send(b"unread")
+    wait_for(server, "IN")
+    server.send(b"answer")
+    server.close()
+    wait_for(client, "HUP")
+    show("a close with data unread", (events(client), [outcome(client.recv, 9) for _ in range(3)]))
+
+    for first in 0, 1:
+        ends = connection()
+        os.write(ends[not first].fileno(), b"request")
+        ends[first].recv(9)
+        abort(ends[first])
+        wait_for(ends[not first], "HUP")
+        show("an abortive close", (pending_error(ends[not first]), outcome(ends[not first].send, b"x"),
+                                   outcome(ends[not first].getpeername)))
+
+    client, server = connection()
+    client.shutdown(SHUT_WR)
+    show("half closed", (server.recv(9), server.send(b"back"), client.recv(9), outcome(client.send, b"x")))
+    server.shutdown(SHUT_RDWR)
+    show("both ways", (client.recv(9), events(client), client.getsockname()[0], outcome(client.shutdown, 7)))
+
+
+@case()
+def a_request_that_is_rejected_early():
+    server = listening()
+    answers = set()
+    for _ in range(100):
+        client = dial(server)
+        client.send(b"header")
+        with server.accept()[0] as accepted:
+            accepted.recv(99)
+            accepted.send(b"no")
+        answers.add((outcome(client.send, b"body"), client.recv(9)))
+        client.close()
+    show("answers", answers)
+
+
+@case()
+def bytes_arrive_in_order():
+    data = random.Random(1).randbytes(24 << 20)
+    write("file", data[:3 << 20], "wb")
+
+    def send(subject, seed):
+        choices, view = random.Random(seed), memoryview(data)
+        with open("file", "rb") as file:
+            view = view[subject.sendfile(file):]
+        while view:
+            piece = view[:choices.choice([1, 7, 500, 9000, 70000, 900000])]
+            view = view[choices.choice([subject.send, lambda piece: os.write(subject.fileno(), piece),
+                                        lambda piece: subject.sendmsg([piece])])(piece):]
+        subject.shutdown(SHUT_WR)
+
+    ends = connection()
+    senders = [threading.Thread(target=send, args=(end, seed)) for seed, end in enumerate(ends)]
+    for sender in senders:
+        sender.start()
+    for end in ends:
+        show("received", hashlib.sha256(read_all(end)).hexdigest())
+
+
+@case()
+def a_full_connection_holds_the_writer_back():
+    client, server = connection()
+    client.setblocking(False)
+    sent = 0
+    while events(client, select.POLLOUT, 0.2) and sent < 1 << 30:
+        sent += client.send(bytes(100000))
+    show("bounded", sent < 64 << 20)
+    show("all of it", len(server.recv(sent, socket.MSG_WAITALL)) == sent)
+    wait_for(client, "OUT")
+
+    source, sink = os.pipe()
+    fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, 1 << 20)
+    os.write(sink, bytes(200000))
+    sent = os.splice(source, client.fileno(), 200000)
+    server.recv(sent, socket.MSG_WAITALL)
+    wait_for(client, "OUT")
+    show("writable after a splice", events(client))
+
+    client.setsockopt(SOL_SOCKET, socket.SO_SNDBUF, 4096)
+    sent = client.send(bytes(400000))
+    show("a tiny buffer", (sent < 150000, len(server.recv(sent, socket.MSG_WAITALL)) == sent))
+    wait_for(client, "OUT")
+
+
+@case()
+def urgent_data():
+    client, server = connection()
+    client.send(b"plain")
+    client.send(b"!", socket.MSG_OOB)
+    wait_for(server, "PRI")
+    show("apart", (server.recv(9, socket.MSG_OOB), server.recv(9)))
+
+
+@case()
+def options():
+    server = socket.socket()
+    for level, names in ((SOL_SOCKET, "SO_TYPE SO_DOMAIN SO_PROTOCOL SO_ACCEPTCONN SO_ERROR SO_SNDLOWAT SO_REUSEADDR "
+                                      "SO_REUSEPORT SO_KEEPALIVE SO_BROADCAST SO_OOBINLINE SO_RCVLOWAT"),
+                         (IPPROTO_TCP, "TCP_NODELAY TCP_CORK TCP_USER_TIMEOUT"), (socket.SOL_IP, "IP_TOS")):
+        for name in names.split():
+            option = getattr(socket, name)
+            show(name, (server.getsockopt(level, option), outcome(server.setsockopt, level, option, 8),
+                        server.getsockopt(level, option)))
+    for option in socket.SO_SNDBUF, socket.SO_RCVBUF:
+        show("a buffer", [server.setsockopt(SOL_SOCKET, option, size) or server.getsockopt(SOL_SOCKET, option)
+                          for size in (1, 50000)])
+    for level, option, value in ((IPPROTO_TCP, socket.TCP_KEEPIDLE, 0), (IPPROTO_TCP, socket.TCP_KEEPCNT, 200),
+                                 (IPPROTO_TCP, 999, 1), (SOL_SOCKET, 999, 1), (SOL_SOCKET, socket.SO_KEEPALIVE, b"x"),
+                                 (SOL_SOCKET, socket.SO_LINGER, 1), (socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)):
+        attempt(f"set {level}, {option}", server.setsockopt, level, option, value)
+    attempt("get an unknown one", server.getsockopt, IPPROTO_TCP, 999)
+
+    server = listening(SO_KEEPALIVE=1)
+    set_timeout(server, socket.SO_RCVTIMEO, 0.02)
+    client, accepted = dial(server), server.accept()[0]
+    show("inherited", (accepted.getsockopt(SOL_SOCKET, socket.SO_KEEPALIVE), outcome(accepted.recv, 9)))
+    show("states", [each.getsockopt(IPPROTO_TCP, socket.TCP_INFO, 1) for each in (server, client, socket.socket())])
+    show("no credentials", client.getsockopt(SOL_SOCKET, socket.SO_PEERCRED, 12))

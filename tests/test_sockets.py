@@ -1,0 +1,229 @@
+"""What has no native counterpart: runs that share a loopback, the wall around it, and the supervisor's resources."""
+import contextlib
+import os
+import re
+import resource
+import select
+import socket
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from harness.site import TIMEOUT, output_of, read_line, wait_until
+
+PRELUDE = """import os, struct, sys
+from probe import eventually, outcome
+from probe.sockets import *
+from socket import *
+"""
+
+
+def command(site, program, *options):
+    return ["ukrun", "-q", "--ro", site.stage, *options, f"PYTHONPATH={site.stage}/cases", "python3", "-BSuc",
+            PRELUDE + textwrap.dedent(program)]
+
+
+def run(site, program, *options):
+    return output_of(site.run(*command(site, program, *options)))
+
+
+def start(site, program, *options):
+    """Returns once the program has printed a line, and that line."""
+    process = site.start(*command(site, program, *options))
+    return process, read_line(process)
+
+
+def finish(process):
+    stdout, stderr = process.communicate(timeout=TIMEOUT)
+    assert process.returncode == 0, stderr
+    return stdout
+
+
+def test_runs_share_tcp_ports(site):
+    server, _ = start(site, """
+        server = listening(AF_INET6, ("::", 8000), IPV6_V6ONLY=0)
+        print("ready")
+        peer, address = server.accept()
+        print(address[:2], len(read_all(peer)))
+        peer.send(b"thanks")
+        abort(server.accept()[0])
+        print(outcome(server.accept()[0].recv, 9))
+        server.accept()[0].sendall(bytes(600000))""")
+    assert run(site, """
+        print(outcome(bound, AF_INET, ("127.0.0.1", 8000)), outcome(create_connection, ("127.0.0.1", 8001)))
+        client = create_connection(("127.0.0.1", 8000), source_address=("", 7000))
+        client.sendall(bytes(3000000))
+        client.shutdown(SHUT_WR)
+        print(client.recv(9), outcome(lambda: create_connection(("::1", 8000), timeout=30).recv(9)))
+        abort(create_connection(("::1", 8000)))
+        print(len(read_all(create_connection(("::1", 8000)))))
+    """) == "EADDRINUSE ECONNREFUSED\nb'thanks' ECONNRESET\n600000\n"
+    assert finish(server) == "('::ffff:127.0.0.1', 7000) 3000000\nECONNRESET\n"
+
+
+def test_runs_share_unix_sockets(site):
+    server, pid = start(site, """
+        server, abstract = listening(AF_UNIX, "/tmp/server"), listening(AF_UNIX, "\\0server", kind=SOCK_SEQPACKET)
+        print(os.getpid())
+        peer = server.accept()[0]
+        os.write(recv_fds(peer, 1, 1)[1][0], b"through the pipe")
+        print(abstract.accept()[0].recv(9))""")
+    assert run(site, """
+        client, (source, sink) = socket(AF_UNIX), os.pipe()
+        client.setblocking(False)
+        client.connect("/tmp/server")
+        send_fds(client, [b"x"], [sink])
+        print(client.getpeername(), struct.unpack("i", client.getsockopt(SOL_SOCKET, SO_PEERCRED, 4)),
+              os.read(source, 99), outcome(bound, AF_UNIX, "\\0server", SOCK_SEQPACKET))
+        client = socket(AF_UNIX, SOCK_SEQPACKET)
+        client.connect("\\0server")
+        client.send(b"packet")""") == f"/tmp/server ({pid},) b'through the pipe' EADDRINUSE\n"
+    assert finish(server) == "b'packet'\n"
+
+
+def test_runs_share_datagram_sockets(site):
+    server, _ = start(site, """
+        udp, unix = bound(AF_INET, ("", 8000), SOCK_DGRAM), bound(AF_UNIX, "/tmp/log", SOCK_DGRAM)
+        print("ready")
+        data, source = udp.recvfrom(9)
+        udp.sendto(data.upper(), source)
+        print([int(unix.recv(9)) for _ in range(3000)] == list(range(3000)))""")
+    assert run(site, """
+        udp, unix = socket(AF_INET, SOCK_DGRAM), socket(AF_UNIX, SOCK_DGRAM)
+        udp.sendto(b"echo", ("127.0.0.1", 8000))
+        print(udp.recvfrom(9))
+        for number in range(3000):
+            unix.sendto(b"%d" % number, "/tmp/log")""") == "(b'ECHO', ('127.0.0.1', 8000))\n"
+    assert finish(server) == "True\n"
+
+
+HOLD_A_PORT = "server = listening(AF_INET, ('', 8000)); print('ready'); sys.stdin.read()"
+TRY_THAT_PORT = "print(outcome(lambda: listening(AF_INET, ('', 8000)).close()))"
+
+
+def test_sandboxes_have_a_loopback_each(site):
+    start(site, HOLD_A_PORT)
+    assert run(site, "print(outcome(create_connection, ('127.0.0.1', 8000)))", "--name", "other") == "ECONNREFUSED\n"
+    assert run(site, TRY_THAT_PORT, "--name", "other") == "None\n"
+
+
+def test_a_killed_run_gives_up_its_ports(site):
+    holder, _ = start(site, HOLD_A_PORT)
+    assert run(site, TRY_THAT_PORT) == "EADDRINUSE\n"
+    holder.kill()
+    wait_until(lambda: run(site, TRY_THAT_PORT) == "None\n", "the port is free")
+
+
+def test_the_host_does_not_see_a_guests_port(site):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        start(site, f"server = listening(AF_INET, {ours.getsockname()}); print('ready'); sys.stdin.read()")
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(ours.getsockname())
+
+
+def test_every_socket_is_a_connected_unix_one_to_the_host(site):
+    _, pid = start(site, """
+        made = [socket(family, kind) for family in (AF_INET, AF_INET6, AF_UNIX) for kind in (SOCK_STREAM, SOCK_DGRAM)]
+        made += [socket(AF_NETLINK, SOCK_RAW), listening(), *connection(), *socketpair(AF_UNIX, SOCK_DGRAM)]
+        print(os.getpid())
+        sys.stdin.read()""")
+    inodes = re.findall(r"socket:\[(\d+)", " ".join(map(os.readlink, Path(f"/proc/{pid}/fd").iterdir())))
+    table = {fields[6]: (int(fields[4]), fields[5])
+             for fields in map(str.split, Path("/proc/net/unix").read_text(errors="replace").split("\n")[1:])
+             if len(fields) == 7}
+    assert len(inodes) == 12
+    assert {table[inode] for inode in inodes} == {(socket.SOCK_STREAM, "03"), (socket.SOCK_SEQPACKET, "03")}
+
+
+def test_no_race_reaches_a_socket_of_the_host(site):
+    name = f"ukrun-canary-{site.top.name}"
+    with contextlib.ExitStack() as stack:
+        canaries = [stack.enter_context(socket.socket(socket.AF_UNIX, kind))
+                    for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM, socket.SOCK_SEQPACKET)]
+        for canary in canaries:
+            canary.bind("\0" + name)
+        for canary in canaries[1:]:
+            canary.listen()
+        assert output_of(site.ukrun("--ro", site.stage, "socket-race", name)) == "1500 rounds\n"
+        assert not select.select(canaries, [], [], 0)[0]
+        wait_until(lambda: output_of(site.run("socket-race", name)) and select.select(canaries, [], [], 0)[0],
+                   "the same program reaches a canary natively")
+
+
+def test_nothing_tells_of_the_hosts_interfaces_or_the_supervisor(site):
+    assert run(site, """
+        SO_PEERPIDFD, SO_BINDTOIFINDEX = 77, 62
+        print(if_nameindex())
+        for subject in socket(), socket(AF_UNIX), socketpair()[0]:
+            print(outcome(subject.getsockopt, SOL_SOCKET, SO_PEERPIDFD),
+                  outcome(subject.setsockopt, SOL_SOCKET, SO_BINDTOIFINDEX, 1))
+        print(outcome(socket, AF_PACKET, SOCK_RAW), outcome(socket, AF_INET, SOCK_RAW, 1), outcome(socket, AF_VSOCK))
+    """) == "[(1, 'lo'), (2, 'eth0')]\n" + "ENOPROTOOPT ENOPROTOOPT\n" * 3 + "EPERM EPERM EAFNOSUPPORT\n"
+
+
+def test_a_name_server_answers_on_port_53_unless_a_guest_does(site):
+    assert run(site, """
+        query = b"ab\\1\\0\\0\\1" + bytes(6) + b"\\7nothing\\7invalid\\0\\0\\1\\0\\1"
+        client = socket(AF_INET, SOCK_DGRAM)
+        client.sendto(query, ("127.0.0.9", 53))
+        reply, source = client.recvfrom(999)
+        print(reply[:2], "no such name" if reply[3] & 15 == 3 else reply, source)
+        if os.getuid() == 0:
+            own = bound(AF_INET, ("127.0.0.9", 53), SOCK_DGRAM)
+            client.sendto(query, own.getsockname())
+            assert own.recv(999) == query
+        else:
+            assert outcome(bound, AF_INET, ("127.0.0.9", 53), SOCK_DGRAM) == "EACCES"
+    """) == "b'ab' no such name ('127.0.0.9', 53)\n"
+
+
+def test_five_thousand_connections_at_once(site):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 11000:
+        pytest.skip("the hard limit on descriptors is below 11,000")
+    assert run(site, """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (11000, 11000))
+        server = listening()
+        pairs = [(dial(server), server.accept()[0]) for _ in range(5000)]
+        for number, (client, _) in enumerate(pairs):
+            os.write(client.fileno(), b"%d" % number)
+        print([int(accepted.recv(9)) for _, accepted in pairs] == list(range(5000)))""") == "True\n"
+
+
+def test_running_out_of_descriptors_is_an_error_that_passes(site):
+    program = command(site, """
+        def fill():
+            while True:
+                made.append(bound(AF_INET, ("127.0.0.1", 0), SOCK_DGRAM))
+        for _ in range(2):
+            made = []
+            print(outcome(fill) in ("ENFILE", "EMFILE", "ENOBUFS"), len(made) > 100)
+            made.clear()
+            assert eventually(lambda: outcome(lambda: len(connection())) == 2)""")
+    assert output_of(site.run("prlimit", "--nofile=300", *program)) == "True True\n" * 2
+
+
+def test_the_supervisor_keeps_nothing_of_closed_sockets(site):
+    process, pid = start(site, """
+        tcp, unix, udp = listening(), listening(AF_UNIX, ""), bound(AF_INET, ("127.0.0.1", 0), SOCK_DGRAM)
+        print(os.getpid())
+        for line in sys.stdin:
+            for _ in range(int(line)):
+                for server in tcp, unix:
+                    with dial(server) as client, server.accept()[0] as accepted:
+                        client.send(b"x")
+                socket(AF_INET, SOCK_DGRAM).sendto(b"x", udp.getsockname())
+                socket().close()
+            print("done")""")
+    supervisor = Path("/proc", re.search(r"TracerPid:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+    def usage_after(rounds):
+        print(rounds, file=process.stdin, flush=True)
+        read_line(process)
+        wait_until(lambda: len(os.listdir(supervisor / "fd")) < 300, "the supervisor has closed its descriptors")
+        return int(re.search(r"RssAnon:\s*(\d+)", (supervisor / "status").read_text())[1])
+
+    kilobytes = usage_after(500)
+    assert usage_after(3000) < kilobytes + 1500
