@@ -132,3 +132,6 @@ int net_get_option(socket_id id, int level, int name, char value[NET_OPTION_MAX]
 /* The SIOCGIF requests that take a struct ifreq, and the list of them for SIOCGIFCONF. */
 int net_interface_request(unsigned request, struct ifreq *argument);
 int net_list_interfaces(struct buffer *requests);
+
+/* Appends this run's sockets as /proc/net/tcp and its like list them. For AF_UNIX, `type` does not count. */
+int net_list_sockets(int domain, int type, struct buffer *text);

@@ -254,17 +254,10 @@ static int get_identity(struct socket *socket, int name, char *value)
 
 static int get_tcp_info(const struct socket *socket, char *value)
 {
-	static const uint8_t states[] = {
-		[SOCKET_FRESH] = TCP_CLOSE,         [SOCKET_LISTENING] = TCP_LISTEN,
-		[SOCKET_CONNECTING] = TCP_SYN_SENT, [SOCKET_CONNECTED] = TCP_ESTABLISHED,
-		[SOCKET_SPENT] = TCP_CLOSE,
-	};
 	struct tcp_info info;
 
 	memset(&info, 0, sizeof(info));
-	info.tcpi_state = states[socket->state];
-	if (socket->pump && pump_peer_has_finished(socket->pump, socket->pump_side))
-		info.tcpi_state = TCP_CLOSE_WAIT;
+	info.tcpi_state = socket_tcp_state(socket);
 	info.tcpi_snd_mss = info.tcpi_rcv_mss = info.tcpi_advmss = LOOPBACK_SEGMENT;
 	info.tcpi_pmtu = LOOPBACK_MTU;
 	return give(value, &info, sizeof(info));

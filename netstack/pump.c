@@ -387,7 +387,7 @@ void pump_hold_nothing(struct pump *pump, int side)
 bool pump_peer_has_finished(struct pump *pump, int side)
 {
 	pthread_mutex_lock(&pump->lock);
-	bool finished = pump->ended || pump->ends[!side].finished;
+	bool finished = pump->ends[!side].finished;
 
 	pthread_mutex_unlock(&pump->lock);
 	return finished;

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
@@ -39,6 +40,26 @@ struct socket *socket_find(socket_id id)
 	return socket;
 }
 
+struct socket *socket_first(void)
+{
+	return sockets;
+}
+
+int socket_tcp_state(const struct socket *socket)
+{
+	static const int states[] = {
+		[SOCKET_FRESH] = TCP_CLOSE,         [SOCKET_LISTENING] = TCP_LISTEN,
+		[SOCKET_CONNECTING] = TCP_SYN_SENT, [SOCKET_CONNECTED] = TCP_ESTABLISHED,
+		[SOCKET_SPENT] = TCP_CLOSE,
+	};
+
+	if (socket->pump && pump_is_over(socket->pump, socket->pump_side))
+		return TCP_CLOSE;
+	if (socket->pump && pump_peer_has_finished(socket->pump, socket->pump_side))
+		return TCP_CLOSE_WAIT;
+	return states[socket->state];
+}
+
 void socket_shut(struct socket *socket)
 {
 	name_release(socket);
@@ -47,6 +68,8 @@ void socket_shut(struct socket *socket)
 	loop_close(&socket->far);
 	loop_close(&socket->link);
 	loop_close(&socket->wire);
+	if (socket->state == SOCKET_CONNECTING)
+		socket->state = SOCKET_SPENT;
 	loop_wake(socket->id);
 }
 
@@ -80,7 +103,7 @@ void socket_sweep(const struct socket *spared)
 	struct socket *socket;
 	struct socket *next;
 
-	if (mark_listed())
+	if (census < 0 || mark_listed())
 		return;
 	HASH_ITER(hh, sockets, socket, next) {
 		/* A datagram socket may still have something to say, and its watch will shut it. */

@@ -83,6 +83,10 @@ int socket_create(const struct ucred *owner, int domain, int type, struct socket
 int socket_adopt(const struct ucred *owner, int domain, int type, int guest_end, struct socket **created);
 
 struct socket *socket_find(socket_id id);
+struct socket *socket_first(void); /* the rest follow by `hh.next` */
+
+/* TCP_ESTABLISHED and so on, which Linux uses for UDP too. */
+int socket_tcp_state(const struct socket *socket);
 
 /* Has the socket shut as soon as the guest closes it. Others wait for a sweep. */
 int socket_watch(struct socket *socket);

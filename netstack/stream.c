@@ -93,7 +93,7 @@ static int prepare_to_wait(struct socket *socket)
 	if (unread < NET_BALLAST)
 		return -ETIME;
 	socket->padding = unread;
-	return 0;
+	return socket_watch(socket);
 }
 
 /* Returns -ENOENT if no run has that port or name. */
@@ -220,10 +220,8 @@ int net_shutdown(socket_id id, int how)
 	if (socket->domain == AF_NETLINK)
 		return -EOPNOTSUPP;
 	if (socket_is_tcp(socket) && (socket->listener || socket->state == SOCKET_CONNECTING)) {
-		if (how != SHUT_WR || !socket->listener) {
+		if (how != SHUT_WR || !socket->listener)
 			socket_shut(socket);
-			socket->state = SOCKET_SPENT;
-		}
 		return 0;
 	}
 	if (socket_is_tcp(socket) && socket->state != SOCKET_CONNECTED)

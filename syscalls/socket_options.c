@@ -74,11 +74,14 @@ long sys_ioctl_socket(struct call *call)
 	unsigned request = call_int(call, 1);
 	int result = socket_argument_read(call, &socket);
 
+	/* The byte that the pump holds would make a program that waits for 0 wait for ever. */
+	if (request == SIOCOUTQ && (result || !socket_argument_is_ip(&socket)))
+		return call_continue(call);
 	if (result < 0)
 		return result == -ENOTSOCK ? -ENOTTY : result;
 	if (request == SIOCATMARK)
 		return call_continue(call);
-	if (request == SIOCOUTQNSD)
+	if (request == SIOCOUTQ || request == SIOCOUTQNSD)
 		return guest_write(call->task, call_ptr(call, 2), &(int){0}, sizeof(int));
 	if (request == SIOCGIFCONF)
 		return list_interfaces(call->task, call_ptr(call, 2));

@@ -8,10 +8,11 @@ import resource
 import select
 import signal
 import socket
+import termios
 import threading
 from socket import AF_INET, AF_INET6, IPPROTO_TCP, SHUT_RD, SHUT_RDWR, SHUT_WR, SOL_SOCKET
 
-from probe import attempt, case, checked, fork, libc, outcome, show, wait, wait_until_blocked, write
+from probe import attempt, case, checked, eventually, fork, libc, outcome, show, wait, wait_until_blocked, write
 from probe.sockets import (FIND_FAMILIES, abort, bound, connection, dial, events, families, listening,
                            pending_error, read_all, set_timeout, wait_for)
 
@@ -301,6 +302,8 @@ def a_full_connection_holds_the_writer_back():
     show("bounded", sent < 64 << 20)
     show("all of it", len(server.recv(sent, socket.MSG_WAITALL)) == sent)
     wait_for(client, "OUT")
+    server.recv(client.send(b"x"))
+    show("nothing left to send", eventually(lambda: fcntl.ioctl(client, termios.TIOCOUTQ, bytes(4)) == bytes(4)))
 
     source, sink = os.pipe()
     fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, 1 << 20)
