@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 
 # The folders of the program, in the order in which they may include each other.
-FOLDERS := cli supervisor syscalls guest vfs store policy base
+FOLDERS := cli supervisor syscalls guest vfs netstack store policy base
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \

@@ -10,6 +10,7 @@
 #include <linux/ioprio.h>
 #include <linux/random.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/file.h>
@@ -19,6 +20,7 @@
 
 #include "syscalls/files.h"
 #include "syscalls/processes.h"
+#include "syscalls/sockets.h"
 #include "syscalls/table.h"
 
 /* The filter's generator needs the table, but none of the code behind it. */
@@ -38,6 +40,7 @@
 
 /* Linux ignores the upper half of an int argument, so the tests must too. */
 #define IS(index, constant) {(index), UINT32_MAX, (uint32_t)(constant), false}
+#define IS_NULL(index) {(index), UINT64_MAX, 0, false}
 #define BITS_ARE(index, bits, constant) {(index), (uint32_t)(bits), (constant), false}
 #define BITS_ARE_NOT(index, bits, constant) {(index), (uint32_t)(bits), (constant), true}
 #define LACKS(index, bits) BITS_ARE(index, bits, 0)
@@ -64,12 +67,14 @@ static const struct rule ioctl_rules[] = {
 	REQUEST(TCSBRK), REQUEST(TCSBRKP), REQUEST(TCXONC), REQUEST(TCFLSH),
 	REQUEST(TIOCEXCL), REQUEST(TIOCNXCL), REQUEST(TIOCGEXCL), REQUEST(TIOCGETD),
 	REQUEST(TIOCSCTTY), REQUEST(TIOCNOTTY), REQUEST(TIOCGPGRP), REQUEST(TIOCSPGRP), REQUEST(TIOCGSID),
-	REQUEST(TIOCGWINSZ), REQUEST(TIOCSWINSZ), REQUEST(TIOCOUTQ), REQUEST(TIOCSIG),
+	REQUEST(TIOCGWINSZ), REQUEST(TIOCSWINSZ), REQUEST(TIOCSIG),
 	REQUEST(TIOCPKT), REQUEST(TIOCGPKT), REQUEST(TIOCGPTN), REQUEST(TIOCSPTLCK), REQUEST(TIOCGPTLCK),
 	REQUEST(FIONREAD), REQUEST(FIONBIO), REQUEST(FIOCLEX), REQUEST(FIONCLEX), REQUEST(FIOASYNC),
 	REQUEST(FIOQSIZE), REQUEST(FIGETBSZ), REQUEST(FICLONE), REQUEST(FICLONERANGE),
 	REQUEST(FS_IOC_GETFLAGS), REQUEST(FS_IOC_FIEMAP), REQUEST(RNDGETENTCNT),
 	{{IS(1, TIOCGPTPEER)}, NOTIFY(sys_ioctl_pty_peer)},
+	{{BITS_ARE(1, ~0xff, SOCK_IOC_TYPE << 8)}, NOTIFY(sys_ioctl_socket)},
+	{{IS(1, TIOCOUTQ)}, NOTIFY(sys_ioctl_socket)},
 	{{IS(1, TIOCSTI)}, REFUSE(EPERM, "it types into a terminal")},
 	{{IS(1, TIOCCONS)}, REFUSE(EPERM, "it takes over the host's console")},
 	{{IS(1, FS_IOC_SETFLAGS)}, REFUSE(EOPNOTSUPP, "it changes a file through a read-only descriptor")},
@@ -137,9 +142,15 @@ static const struct rule seccomp_rules[] = {
 static const struct rule socketpair_rules[] = {
 	{{IS(0, AF_UNIX), BITS_ARE(1, SOCKET_TYPE_BITS, SOCK_STREAM)}, FORWARD},
 	{{IS(0, AF_UNIX), BITS_ARE(1, SOCKET_TYPE_BITS, SOCK_SEQPACKET)}, FORWARD},
-	{{IS(0, AF_UNIX)}, REFUSE(ESOCKTNOSUPPORT, "a datagram socket can send to any host address")},
-	{{IS(0, AF_INET)}, REFUSE(EOPNOTSUPP, "only Unix sockets come in pairs")},
-	{{IS(0, AF_INET6)}, REFUSE(EOPNOTSUPP, "only Unix sockets come in pairs")},
+};
+
+/* Python's ssl asks for one byte to learn that a socket is not connected, which the pair would not say. */
+static const struct rule recvfrom_rules[] = {
+	{{IS_NULL(4), BITS_ARE_NOT(2, 0xfffffe, 0)}, FORWARD},
+};
+
+static const struct rule own_call_rules[] = {
+	{{IS(5, SOCKET_OWN_CALL)}, FORWARD},
 };
 
 static const struct rule flock_rules[] = {

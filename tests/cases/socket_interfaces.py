@@ -1,9 +1,11 @@
 """The loopback interface, by netlink and by ioctl."""
 import fcntl
+import os
 import socket
 import struct
 
-from probe import attempt, case, show
+from probe import attempt, case, read, show
+from probe.sockets import bound, dial, listening
 
 SIOCGIF = dict(FLAGS=0x8913, ADDR=0x8915, NETMASK=0x891b, MTU=0x8921, HWADDR=0x8927, INDEX=0x8933)
 RTM_GETLINK, RTM_GETADDR, NLMSG_ERROR, NLMSG_DONE = 18, 22, 2, 3
@@ -50,3 +52,25 @@ def by_netlink():
 def localhost_resolves():
     for flags in 0, socket.AI_ADDRCONFIG:
         show("found", ("127.0.0.1", 80) in [entry[4] for entry in socket.getaddrinfo("localhost", 80, flags=flags)])
+
+
+@case()
+def by_file():
+    show("/proc/net/dev", [len(line.split()) for line in read("/proc/net/dev").splitlines() if " lo:" in line])
+    show("/sys/class/net", [read(f"/sys/class/net/lo/{name}") for name in ("type", "ifindex", "address", "mtu")])
+
+
+def row_of(table, subject, column):
+    inode = str(os.fstat(subject.fileno()).st_ino)
+    return next(fields for fields in map(str.split, read(f"/proc/net/{table}").split("\n")[1:])
+                if fields[column:column + 1] == [inode])
+
+
+@case()
+def who_listens_where():
+    server, udp = listening(), bound(socket.AF_INET, ("127.0.0.1", 0), socket.SOCK_DGRAM)
+    for table, subject in ("tcp", server), ("tcp", dial(server)), ("udp", udp):
+        row = row_of(table, subject, 9)
+        show(table, (row[1] == "0100007F:%04X" % subject.getsockname()[1], row[2][:8], row[3], row[7]))
+    row = row_of("unix", listening(socket.AF_UNIX, "name"), 6)
+    show("unix", row[3:6] + row[7:])
