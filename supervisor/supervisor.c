@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "guest/members.h"
 #include "guest/pin.h"
+#include "netstack/netstack.h"
 #include "policy/events.h"
 #include "supervisor/confine.h"
 #include "supervisor/listener.h"
@@ -125,8 +126,10 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 {
 	let_go_of_streams(launch);
 	listener_adopt(spawned->listener);
-	int error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
+	int error = checked(netstack_start(launch->policy, launch->sandbox->dir), "start the network");
 
+	if (!error)
+		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 	if (!error)
 		error = checked(receivers_start(), "start a thread");
 	if (error)
@@ -149,6 +152,7 @@ static struct report run(const struct launch *launch)
 		report = tracer_run();
 		receivers_stop();
 		pin_end();
+		netstack_stop();
 		stats_print();
 	}
 	vfs_stop();

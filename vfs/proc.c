@@ -8,12 +8,14 @@
 #include "vfs/host.h"
 #include "vfs/memory_file.h"
 #include "vfs/operations.h"
+#include "vfs/proc_net.h"
 #include "vfs/proc_text.h"
 
 /* clang-format off */
 static const char *const machine_files[] = {
-	"self", "thread-self", "mounts", "cpuinfo", "meminfo", "stat", "uptime", "loadavg", "version", "vmstat",
-	"filesystems", "sys/crypto/fips_enabled", "sys/fs/file-max", "sys/fs/nr_open", "sys/fs/pipe-max-size",
+	"self", "thread-self", "mounts", "net", "cpuinfo", "meminfo", "stat", "uptime", "loadavg", "version",
+	"vmstat", "filesystems",
+	"sys/crypto/fips_enabled", "sys/fs/file-max", "sys/fs/nr_open", "sys/fs/pipe-max-size",
 	"sys/fs/inotify/", "sys/fs/mqueue/", "sys/fs/protected_hardlinks", "sys/kernel/cap_last_cap",
 	"sys/kernel/domainname", "sys/kernel/hostname", "sys/kernel/msgmax", "sys/kernel/msgmnb",
 	"sys/kernel/msgmni", "sys/kernel/ngroups_max", "sys/kernel/osrelease", "sys/kernel/ostype",
@@ -95,6 +97,7 @@ static bool shows(const char *path)
 	if (!task.tid)
 		return filter_lists(machine_files, path);
 	return !*task.name || filter_lists(public_files, task.name) ||
+	       filter_lists(proc_net_files, task.name) ||
 	       (filter_lists(private_files, task.name) && (task.view.context || !strchr(task.name, '/')));
 }
 
@@ -118,6 +121,8 @@ static int open_task_file(struct node *node, const struct task_path *task, int f
 {
 	const struct proc_text *text = proc_text_find(&task->view, task->name);
 
+	if (path_below(task->name, "net"))
+		return flags & (O_ACCMODE | O_TRUNC) ? -EACCES : proc_net_open(task->name);
 	if (!task->view.context && !filter_lists(public_files, task->name))
 		return -EACCES;
 	if (flags & (O_ACCMODE | O_TRUNC) &&
