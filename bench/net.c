@@ -69,10 +69,12 @@ static pid_t start_server(void)
 	must(getsockname(listener, (struct sockaddr *)&server, &(socklen_t){sizeof(server)}), "getsockname");
 	pid_t pid = must(fork(), "fork");
 
-	while (!pid)
+	if (pid) {
+		close(listener);
+		return pid;
+	}
+	for (;;)
 		serve(must(accept(listener, NULL, NULL), "accept"));
-	close(listener);
-	return pid;
 }
 
 static int dial(void)

@@ -23,7 +23,9 @@ struct net_address {
 
 	uint32_t name_size; /* of a path without its end, or of an abstract name with its first 0 */
 	char name[UNIX_NAME_MAX + 1];
-	uint64_t dev, ino; /* the socket file that a path leads to */
+	struct {
+		uint64_t dev, ino;
+	} file; /* that a path leads to */
 };
 
 /* Gives Linux's errno for what a socket of `domain` would not take. */

@@ -58,7 +58,7 @@ static int check_unix_receiver(const struct socket *receiver, socket_id sender)
 static int deliver_to_unix(struct socket *receiver, socket_id sender, const struct datagram *datagram,
 			   struct net_waiter *waiter)
 {
-	if (receiver && receiver->mailbox && pair_hung_up(receiver->far))
+	if (!receiver || (receiver->mailbox && pair_hung_up(receiver->far)))
 		return -ECONNREFUSED;
 	int error = check_unix_receiver(receiver, sender) ?: mailbox_deliver(receiver, datagram);
 

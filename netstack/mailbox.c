@@ -113,7 +113,7 @@ static struct delivery *recall(const struct mailbox *mailbox, size_t age)
 
 static int make_room(struct mailbox *mailbox)
 {
-	if (mailbox->count < mailbox->capacity || mailbox->capacity == HISTORY_MAX)
+	if (mailbox->history && (mailbox->count < mailbox->capacity || mailbox->capacity == HISTORY_MAX))
 		return 0;
 	size_t capacity = MAX(2 * mailbox->capacity, 1);
 	struct delivery *history = reallocarray(mailbox->history, capacity, sizeof(*history));

@@ -43,12 +43,10 @@ static name_key hashed_key(unsigned space, const void *bytes, size_t size)
 
 name_key name_key_of(int domain, int type, const struct net_address *address)
 {
-	uint64_t file[] = {address->dev, address->ino};
-
 	if (domain != AF_UNIX)
 		return (name_key)(type == SOCK_STREAM ? TCP_PORTS : UDP_PORTS) << 32 | address->port;
 	if (net_address_is_path(address))
-		return hashed_key(SOCKET_FILES, file, sizeof(file));
+		return hashed_key(SOCKET_FILES, &address->file, sizeof(address->file));
 	return hashed_key(ABSTRACT_NAMES + type, address->name, address->name_size);
 }
 
@@ -182,7 +180,7 @@ int name_assign(struct socket *socket, bool receive)
 static bool same_unix_name(const struct net_address *a, const struct net_address *b)
 {
 	if (net_address_is_path(a))
-		return a->dev == b->dev && a->ino == b->ino;
+		return a->file.dev == b->file.dev && a->file.ino == b->file.ino;
 	return a->name_size == b->name_size && !memcmp(a->name, b->name, a->name_size);
 }
 

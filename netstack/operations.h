@@ -50,7 +50,7 @@ int net_describe(socket_id id, struct socket_facts *facts);
 int net_local_address(socket_id id, struct raw_address *address);
 int net_peer_address(socket_id id, struct raw_address *address);
 
-/* For a path, the caller has made the file and filled in `dev` and `ino`. */
+/* For a path, the caller has made the file and filled in `file`. */
 int net_bind(socket_id id, const struct ucred *caller, const struct net_address *address);
 int net_listen(socket_id id, const struct ucred *caller, int backlog);
 

@@ -15,4 +15,4 @@ int outside_connect(struct socket *socket);
 int outside_connect_socket(struct socket *socket, const char *host_path);
 
 /* Has a datagram for port 53 answered, from the address that it was sent to. */
-int outside_query(struct socket *socket, const struct datagram *query);
+int outside_query(struct socket *socket, const struct datagram *datagram);

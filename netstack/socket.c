@@ -162,9 +162,10 @@ int socket_adopt(const struct ucred *owner, int domain, int type, int guest_end,
 	options_init(&socket->options, socket_is_tcp(socket));
 	int error = enrol(socket, guest_end);
 
-	if (!error)
-		*created = take_pointer(socket);
-	return error;
+	if (error < 0)
+		return error;
+	*created = take_pointer(socket);
+	return 0;
 }
 
 static void on_event(void *data)
@@ -203,19 +204,21 @@ int socket_create(const struct ucred *owner, int domain, int type, struct socket
 	int ends[2];
 	int error = pair_open(type == SOCK_STREAM ? SOCK_STREAM : SOCK_SEQPACKET, ends);
 
-	if (error)
+	if (error < 0)
 		return error;
 	AUTO_CLOSE int guest_end = ends[0];
 	AUTO_CLOSE int far = ends[1];
 
 	error = socket_adopt(owner, domain, type, guest_end, created);
-	if (error)
+	if (error < 0)
 		return error;
 	(*created)->far = take_fd(&far);
 	error = equip(*created, guest_end);
-	if (error)
+	if (error < 0) {
 		destroy(*created);
-	return error ? error : take_fd(&guest_end);
+		return error;
+	}
+	return take_fd(&guest_end);
 }
 
 static int open_for_guest(const struct ucred *owner, int domain, int type, int flags, struct socket **created)

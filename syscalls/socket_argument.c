@@ -79,7 +79,7 @@ int socket_destination(const struct call *call, const struct socket_argument *so
 	struct vfs_socket_id file = {0};
 
 	error = vfs_find_socket(&at, &file, host_path);
-	address->dev = file.dev;
-	address->ino = file.ino;
+	address->file.dev = file.dev;
+	address->file.ino = file.ino;
 	return error;
 }

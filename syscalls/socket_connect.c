@@ -25,8 +25,8 @@ static int make_socket_file(const struct call *call, struct net_address *address
 	struct vfs_socket_id file = {0};
 	int error = vfs_bind_socket(&at, &file);
 
-	address->dev = file.dev;
-	address->ino = file.ino;
+	address->file.dev = file.dev;
+	address->file.ino = file.ino;
 	return error;
 }
 
