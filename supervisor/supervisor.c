@@ -12,6 +12,7 @@
 #include "guest/members.h"
 #include "guest/pin.h"
 #include "ipc/ipc.h"
+#include "netstack/netstack.h"
 #include "policy/events.h"
 #include "supervisor/confine.h"
 #include "supervisor/faults.h"
@@ -135,8 +136,10 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 {
 	let_go_of_streams(launch);
 	listener_adopt(spawned->listener);
-	int error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
+	int error = checked(netstack_start(launch->policy, launch->sandbox->dir), "start the network");
 
+	if (!error)
+		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 	if (!error)
 		error = checked(receivers_start(), "start a thread");
 	if (error)
@@ -159,6 +162,7 @@ static struct report run(const struct launch *launch)
 		report = tracer_run();
 		receivers_stop();
 		pin_end();
+		netstack_stop();
 		stats_print();
 	}
 	vfs_stop();
