@@ -42,7 +42,7 @@ bool operands_exist(int number)
 	return strpbrk(forms_of(number), "fs") != NULL;
 }
 
-static int descriptor_path(const struct task *task, int fd, struct buffer *path)
+int operand_path(const struct task *task, int fd, struct buffer *path)
 {
 	char link[48];
 	struct vfs_path at = {
@@ -77,7 +77,7 @@ static void append_operand(struct buffer *paths, struct task *task, int fd, stru
 	if (name.address && guest_read_string(task, name, text, sizeof(text)) < 0)
 		return;
 	if (*text != '/' &&
-	    (fd == AT_FDCWD ? vfs_getcwd(&task->caller, &path) : descriptor_path(task, fd, &path)) < 0)
+	    (fd == AT_FDCWD ? vfs_getcwd(&task->caller, &path) : operand_path(task, fd, &path)) < 0)
 		return;
 	if (!buffer_printf(&path, "/%s", text))
 		append_normal(paths, path.data);

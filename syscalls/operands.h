@@ -11,3 +11,6 @@ bool operands_exist(int number);
  * symlinks. What has no path gets one such as "/pipe:[12]".
  */
 void operands_list(const struct call *call, struct buffer *paths);
+
+/* Appends what /proc/self/fd shows the task for one of its descriptors. */
+int operand_path(const struct task *task, int fd, struct buffer *path);

@@ -8,8 +8,10 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "guest/host_proc.h"
 #include "guest/members.h"
+#include "syscalls/operands.h"
 #include "syscalls/processes.h"
 
 enum {
@@ -134,6 +136,23 @@ static long send_by_id(struct call *call, pid_t id, bool to_thread)
 		       3);
 }
 
+/* A process's directory in /proc serves as a pidfd too. Returns its id, 0 if it has gone, or -EBADF. */
+static pid_t process_of_directory(const struct call *call)
+{
+	AUTO_BUFFER struct buffer path = {0};
+	const char *name =
+		operand_path(call->task, call_int(call, 0), &path) ? NULL : path_below(path.data, "/proc");
+	char *end;
+
+	if (!name)
+		return -EBADF;
+	long pid = strtol(name, &end, 10);
+
+	if (pid <= 0 || pid > INT_MAX || (*end && strcmp(end, " (deleted)") != 0))
+		return -EBADF;
+	return *end ? 0 : (pid_t)pid;
+}
+
 /* It cannot continue: SO_PEERPIDFD may give a guest a pidfd of ours, to swap in after the check. */
 long sys_pidfd_send_signal(struct call *call)
 {
@@ -147,7 +166,9 @@ long sys_pidfd_send_signal(struct call *call)
 	if (error)
 		return error;
 	if (!pidfd.is_pidfd)
-		return -EBADF;
+		pidfd.pid = process_of_directory(call);
+	if (!pidfd.is_pidfd && pidfd.pid < 0)
+		return pidfd.pid;
 	if (pidfd.pid <= 0)
 		return -ESRCH;
 	if (flags == PIDFD_TO_GROUP)

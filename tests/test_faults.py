@@ -61,8 +61,8 @@ def test_ukruns_own_calls_neither_fail_nor_count(site):
     rules = [f"--fail={call}=EPERM" for call in ("mmap", "close", "munmap", "prctl", "dup2", "execve")]
     result = site.ukrun("--ro", site.stage, *rules, "identity-static")
     assert result.returncode == 0 and result.stdout
-    assert site.guest("for _ in 1 2 3; do /bin/true && echo ran || echo no; done", "--fail", "execve=EIO@2").split() == [
-        "ran", "no", "ran"]
+    thrice = "for _ in 1 2 3; do /bin/true && echo ran || echo no; done"
+    assert site.guest(thrice, "--fail", "execve=EIO@2") == "ran\nno\nran\n"
 
 
 @pytest.mark.parametrize("call, blocking", [("read", "os.read, fifo, 1"), ("openat", "os.open, 'pipe', 0")])

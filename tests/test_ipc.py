@@ -115,7 +115,11 @@ print(receive(mailbox, 2, 0))""") == "(2, b'done')\n"
 
 
 def test_a_killed_run_lets_go_of_what_it_held(guests):
-    victim = guests.start(MAKE + "call('shmat', segment, 0, 0); operate(lock, (0, 1, UNDO)); print(); receive(mailbox, 0, 0)")
+    victim = guests.start(MAKE + """
+call('shmat', segment, 0, 0)
+operate(lock, (0, 1, UNDO))
+print()
+receive(mailbox, 0, 0)""")
     survivor = guests.start(FIND + """
 print()
 operate(lock, (0, 0))

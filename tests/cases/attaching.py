@@ -77,3 +77,14 @@ def clone_gives_a_pidfd():
         attempt("a zombie", signal.pidfd_send_signal, pidfd.value, 0)
         show("ended by", os.waitid(os.P_PIDFD, pidfd.value, os.WEXITED).si_status)
         attempt("reaped", signal.pidfd_send_signal, pidfd.value, 0)
+
+
+@case()
+def a_directory_in_proc_serves_as_a_pidfd():
+    child = fork(signal.pause)
+    directory = os.open(f"/proc/{child}", os.O_DIRECTORY)
+    for other in "/proc", f"/proc/{child}/task", ".":
+        attempt("another directory", signal.pidfd_send_signal, os.open(other, os.O_DIRECTORY), 0)
+    signal.pidfd_send_signal(directory, signal.SIGTERM)
+    show("ended by", wait(child))
+    attempt("reaped", signal.pidfd_send_signal, directory, 0)
