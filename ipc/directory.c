@@ -144,11 +144,10 @@ void directory_forget_run(int64_t run)
 	unlinkat(ipc_directory.fd, directory_name(BELL_PREFIX, run).text, 0);
 }
 
-void directory_listen(int timeout_ms)
+bool directory_listen(int timeout_ms)
 {
 	struct pollfd bell = {.fd = ipc_directory.bell, .events = POLLIN};
 	char rings[256];
 
-	if (poll(&bell, 1, timeout_ms) > 0)
-		TEMP_FAILURE_RETRY(read(bell.fd, rings, sizeof(rings)));
+	return poll(&bell, 1, timeout_ms) > 0 && read(bell.fd, rings, sizeof(rings)) > 0;
 }

@@ -39,5 +39,5 @@ bool directory_run_is_live(int64_t run);
 void directory_ring(int64_t run);
 void directory_forget_run(int64_t run);
 
-/* Returns when our bell rings, or after that time. */
-void directory_listen(int timeout_ms);
+/* Returns true when our bell rings, or false after that time. */
+bool directory_listen(int timeout_ms);

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "ipc/directory.h"
 #include "ipc/gauge.h"
+#include "ipc/notices.h"
 #include "ipc/object.h"
 #include "ipc/semaphores.h"
 #include "ipc/waiters.h"
@@ -70,6 +71,7 @@ static void bury_dead_runs(void)
 			continue;
 		EXECUTE("DELETE FROM waiter WHERE run = ?", run);
 		EXECUTE("DELETE FROM notice WHERE run = ?", run);
+		EXECUTE("DELETE FROM cookie WHERE run = ?", run);
 		EXECUTE("DELETE FROM run WHERE id = ?", run);
 		semaphores_undo(run, 1, INT32_MAX);
 		directory_forget_run(run);
@@ -99,13 +101,18 @@ long transaction_end(long result)
 	return err ? err : result;
 }
 
+static long catch_up(void)
+{
+	waiters_wake_finished();
+	notices_send_cookies();
+	return 0;
+}
+
 static void *listen_to_other_runs(void *unused)
 {
-	while (is_listening) {
-		directory_listen(LOOK_INTERVAL_MS);
-		if (waiters_exist())
-			TRANSACTION(NULL, waiters_wake_finished());
-	}
+	while (is_listening)
+		if (directory_listen(LOOK_INTERVAL_MS) || waiters_exist())
+			TRANSACTION(NULL, catch_up());
 	return unused;
 }
 

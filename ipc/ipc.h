@@ -7,8 +7,8 @@
  * Each function gives Linux's result and errno for the call that it serves. None waits for a guest: an
  * operation that must block is recorded, and whoever makes it possible carries it out, as in Linux.
  *
- * Lock order: the ipc lock, which each function takes for itself; the directory's flock; then whatever a
- * hook or a waiter's `wake` takes.
+ * Lock order: the ipc lock, which each function takes for itself; the directory's flock; then the
+ * network's lock, and whatever a hook or a waiter's `wake` takes.
  */
 #pragma once
 
@@ -36,6 +36,7 @@ enum {
 	IPC_QUEUES_MAX = 256,
 	IPC_QUEUE_LENGTH = 10,
 	IPC_PRIORITIES = 32768,
+	IPC_COOKIE_SIZE = 32,
 };
 
 /* Not an errno: the request has been recorded, and its waiter will be woken. */
@@ -153,8 +154,16 @@ long ipc_queue_unlink(const struct ipc_caller *caller, const char *name);
 /* Fills all but mq_flags, which the descriptor holds. */
 long ipc_queue_attributes(const struct ipc_caller *caller, int fd, struct mq_attr *attributes);
 
-/* `event` is for SIGEV_SIGNAL or SIGEV_NONE, or is NULL. */
-long ipc_queue_notify(const struct ipc_caller *caller, int fd, const struct sigevent *event);
+/* What mq_notify() is to send. All zeros stand for SIGEV_NONE. */
+struct ipc_notice {
+	int signal;
+	union sigval value;
+	uint64_t socket; /* for SIGEV_THREAD: the netlink socket that gets the cookie */
+	char cookie[IPC_COOKIE_SIZE];
+};
+
+/* `notice` is NULL to cancel. */
+long ipc_queue_notify(const struct ipc_caller *caller, int fd, const struct ipc_notice *notice);
 
 /*
  * The operations that may block.

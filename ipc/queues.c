@@ -1,23 +1,14 @@
 #include "ipc/queues.h"
 
 #include <limits.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "ipc/directory.h"
 #include "ipc/gauge.h"
+#include "ipc/notices.h"
 #include "ipc/waiters.h"
 
 enum {
 	ROOT_QUEUE_LENGTH = 65536
-};
-
-/* A request of mq_notify(). */
-struct notice {
-	int64_t run;
-	pid_t pid;
-	int fd, signal;
-	union sigval value;
 };
 
 static int check_name(const char *name)
@@ -35,53 +26,11 @@ static bool by_name(const char *name, struct object *queue)
 		rows_with_bytes(QUERY("SELECT state FROM object WHERE name = ?"), name, strlen(name)), queue);
 }
 
-static int by_descriptor(pid_t tid, int fd, struct object *queue)
+int queue_by_descriptor(pid_t tid, int fd, struct object *queue)
 {
 	int64_t inode = gauge_behind(tid, fd);
 
 	return inode >= 0 && object_by_key(IPC_QUEUE, inode, queue) ? 0 : -EBADF;
-}
-
-static void drop_notice(const struct object *queue)
-{
-	EXECUTE("DELETE FROM notice WHERE object = ?", queue->serial);
-}
-
-/* Closing the descriptor cancels the request. We see no close, and can look only into our own run. */
-static bool find_notice(const struct object *queue, struct notice *notice)
-{
-	sqlite3_stmt *row =
-		QUERY("SELECT run, pid, fd, signal, value FROM notice WHERE object = ?", queue->serial);
-	struct object open;
-
-	if (!rows_step(row))
-		return false;
-	*notice = (struct notice){sqlite3_column_int64(row, 0),
-				  sqlite3_column_int(row, 1),
-				  sqlite3_column_int(row, 2),
-				  sqlite3_column_int(row, 3),
-				  {.sival_ptr = (void *)(intptr_t)sqlite3_column_int64(row, 4)}};
-	if (notice->run != ipc_directory.run ||
-	    (!by_descriptor(notice->pid, notice->fd, &open) && open.serial == queue->serial))
-		return true;
-	drop_notice(queue);
-	return false;
-}
-
-static void give_notice(const struct ipc_caller *sender, const struct object *queue)
-{
-	struct notice notice;
-	siginfo_t info = {.si_code = SI_MESGQ};
-
-	if (!find_notice(queue, &notice))
-		return;
-	drop_notice(queue);
-	info.si_signo = notice.signal;
-	info.si_pid = sender->pid;
-	info.si_uid = sender->credentials->uid;
-	info.si_value = notice.value;
-	if (notice.signal && ipc_hooks->has_process(notice.pid))
-		syscall(SYS_rt_sigqueueinfo, notice.pid, notice.signal, &info);
 }
 
 static int create(const struct ipc_caller *caller, const struct ipc_queue_opening *opening,
@@ -126,7 +75,6 @@ static int check_existing(const struct ipc_caller *caller, const struct object *
 
 static long open_queue(const struct ipc_caller *caller, const struct ipc_queue_opening *opening, int *fd)
 {
-	struct notice notice;
 	struct object queue;
 	int err;
 
@@ -137,7 +85,7 @@ static long open_queue(const struct ipc_caller *caller, const struct ipc_queue_o
 	if (err)
 		return err;
 	/* The new descriptor may take the number of a closed one, and must not revive its request. */
-	find_notice(&queue, &notice);
+	notice_check(&queue);
 	*fd = gauge_open(&queue, opening->flags);
 	return *fd < 0 ? *fd : 0;
 }
@@ -175,7 +123,7 @@ long ipc_queue_unlink(const struct ipc_caller *caller, const char *name)
 long ipc_queue_attributes(const struct ipc_caller *caller, int fd, struct mq_attr *attributes)
 {
 	struct object queue = {0};
-	long err = TRANSACTION(caller, by_descriptor(caller->tid, fd, &queue));
+	long err = TRANSACTION(caller, queue_by_descriptor(caller->tid, fd, &queue));
 
 	*attributes = (struct mq_attr){.mq_maxmsg = (long)queue.length,
 				       .mq_msgsize = (long)queue.size,
@@ -183,36 +131,23 @@ long ipc_queue_attributes(const struct ipc_caller *caller, int fd, struct mq_att
 	return err;
 }
 
-static long request_notice(const struct ipc_caller *caller, int fd, const struct sigevent *event)
+static long request_notice(const struct ipc_caller *caller, int fd, const struct ipc_notice *notice)
 {
-	struct notice notice;
 	struct object queue;
-	int err = by_descriptor(caller->tid, fd, &queue);
+	int err = queue_by_descriptor(caller->tid, fd, &queue);
 
-	if (err)
-		return err;
-	bool is_taken = find_notice(&queue, &notice);
-
-	if (event && is_taken)
-		return -EBUSY;
-	if (event)
-		EXECUTE("INSERT INTO notice VALUES (?, ?, ?, ?, ?, ?)", queue.serial, ipc_directory.run,
-			caller->pid, fd, event->sigev_notify == SIGEV_SIGNAL ? event->sigev_signo : 0,
-			(intptr_t)event->sigev_value.sival_ptr);
-	else if (is_taken && notice.run == ipc_directory.run && notice.pid == caller->pid)
-		drop_notice(&queue);
-	return 0;
+	return err ? err : notice_request(caller, &queue, fd, notice);
 }
 
-long ipc_queue_notify(const struct ipc_caller *caller, int fd, const struct sigevent *event)
+long ipc_queue_notify(const struct ipc_caller *caller, int fd, const struct ipc_notice *notice)
 {
-	return TRANSACTION(caller, request_notice(caller, fd, event));
+	return TRANSACTION(caller, request_notice(caller, fd, notice));
 }
 
 long queue_perform(const struct ipc_caller *caller, struct ipc_request *request, struct ipc_waiter *waiter)
 {
 	struct object queue;
-	int err = by_descriptor(caller->tid, request->target, &queue);
+	int err = queue_by_descriptor(caller->tid, request->target, &queue);
 
 	if (err)
 		return err;
@@ -226,6 +161,6 @@ long queue_perform(const struct ipc_caller *caller, struct ipc_request *request,
 	gauge_update(&queue);
 	/* A message that went straight to a waiting receiver has left the queue empty. */
 	if (was_empty && queue.count)
-		give_notice(caller, &queue);
+		notice_give(caller, &queue);
 	return result;
 }

@@ -22,7 +22,8 @@ static const char schema[] =
 	"CREATE TABLE IF NOT EXISTS message (id INTEGER PRIMARY KEY, object, type, text);"
 	"CREATE INDEX IF NOT EXISTS message_age ON message (object);"
 	"CREATE INDEX IF NOT EXISTS message_type ON message (object, type);"
-	"CREATE TABLE IF NOT EXISTS notice (object INTEGER PRIMARY KEY, run, pid, fd, signal, value);"
+	"CREATE TABLE IF NOT EXISTS notice (object INTEGER PRIMARY KEY, run, pid, registration);"
+	"CREATE TABLE IF NOT EXISTS cookie (run, socket, bytes);"
 	"CREATE TABLE IF NOT EXISTS waiter (id INTEGER PRIMARY KEY, object, alters, run, result, request);"
 	"CREATE INDEX IF NOT EXISTS waiter_turn ON waiter (object, alters) WHERE result IS NULL;"
 	"COMMIT";

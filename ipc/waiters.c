@@ -66,14 +66,13 @@ static void finish(int64_t id, const struct ipc_request *request, long result)
 		directory_ring(request->run);
 }
 
-long waiters_wake_finished(void)
+void waiters_wake_finished(void)
 {
 	sqlite3_stmt *ids =
 		QUERY("SELECT id FROM waiter WHERE run = ? AND result NOT NULL", ipc_directory.run);
 
 	for (int64_t id; (id = rows_value(ids, 0));)
 		wake(id);
-	return 0;
 }
 
 void waiters_settle(struct object *object)

@@ -14,8 +14,8 @@ void waiters_settle(struct object *object);
 
 void waiters_fail(const struct object *object, long error);
 
-/* Wakes those of this run that another has finished. Returns 0. */
-long waiters_wake_finished(void);
+/* Wakes those of this run that another has finished. */
+void waiters_wake_finished(void);
 
 /* Goes through an object's blocked requests. Start with a zeroed cursor. */
 struct waiter_cursor {

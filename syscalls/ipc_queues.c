@@ -6,6 +6,7 @@
 #include "guest/host_proc.h"
 #include "syscalls/ipc_caller.h"
 #include "syscalls/ipc_calls.h"
+#include "syscalls/socket_argument.h"
 
 long sys_mq_open(struct call *call)
 {
@@ -33,21 +34,45 @@ long sys_mq_unlink(struct call *call)
 	return length < 0 ? length : ipc_queue_unlink(CALLER_OF(call), name);
 }
 
-long sys_mq_notify(struct call *call)
+/* The C library starts the thread. It passes a netlink socket for the signal, and a cookie for the value. */
+static int read_thread_notice(struct call *call, const struct sigevent *event, struct ipc_notice *notice)
+{
+	struct socket_argument socket;
+
+	if (guest_read(call->task, guest_ptr_of(event->sigev_value.sival_ptr), notice->cookie,
+		       IPC_COOKIE_SIZE))
+		return -EFAULT;
+	int err = socket_argument_read(&(struct call){.task = call->task, .args = {event->sigev_signo}},
+				       &socket);
+
+	if (err == NET_HOST || (!err && socket.facts.domain != AF_NETLINK))
+		return -EINVAL;
+	notice->socket = err ? 0 : socket.id;
+	return err;
+}
+
+static int read_notice(struct call *call, struct ipc_notice *notice)
 {
 	struct sigevent event;
 
-	if (!call->args[1])
-		return ipc_queue_notify(CALLER_OF(call), call_int(call, 0), NULL);
 	if (guest_read(call->task, call_ptr(call, 1), &event, sizeof(event)))
 		return -EFAULT;
-	/* Linux would report through a netlink socket, and no guest has one. */
 	if (event.sigev_notify == SIGEV_THREAD)
-		return -ENOSYS;
-	if (event.sigev_notify != SIGEV_NONE &&
-	    (event.sigev_notify != SIGEV_SIGNAL || (unsigned)event.sigev_signo >= NSIG))
-		return -EINVAL;
-	return ipc_queue_notify(CALLER_OF(call), call_int(call, 0), &event);
+		return read_thread_notice(call, &event, notice);
+	if (event.sigev_notify == SIGEV_NONE)
+		return 0;
+	notice->signal = event.sigev_signo;
+	notice->value = event.sigev_value;
+	return event.sigev_notify == SIGEV_SIGNAL && (unsigned)event.sigev_signo < NSIG ? 0 : -EINVAL;
+}
+
+long sys_mq_notify(struct call *call)
+{
+	struct ipc_notice notice = {0};
+	int err = call->args[1] ? read_notice(call, &notice) : 0;
+
+	return err ? err
+		   : ipc_queue_notify(CALLER_OF(call), call_int(call, 0), call->args[1] ? &notice : NULL);
 }
 
 long sys_mq_getsetattr(struct call *call)

@@ -7,7 +7,7 @@ import pytest
 from harness.site import output_of, read_line, wait_until
 
 PRELUDE = """
-import ctypes, os, select, signal, sys
+import ctypes, os, select, signal, threading
 from probe import eventually, outcome
 from system_v import *
 import posix_queues as mq
@@ -112,6 +112,17 @@ send(mailbox, 1, b'mail')
 mq.send(queue, b'queued', 5)
 print(receive(mailbox, 2, 0))""") == "(2, b'done')\n"
     assert server.communicate()[0] == "b'shared' 2 (1, b'mail')\n(b'queued', 5)\n"
+
+
+def test_another_run_starts_a_notified_thread(guests):
+    listener = guests.start(MAKE + """
+called = threading.Event()
+callback = mq.notify_in_thread(queue, lambda _: called.set())
+print()
+called.wait()
+print(mq.receive(queue))""")
+    guests.run(FIND + "mq.send(queue, b'news')")
+    assert listener.communicate(timeout=60)[0] == "(b'news', 0)\n"
 
 
 def test_a_killed_run_lets_go_of_what_it_held(guests):

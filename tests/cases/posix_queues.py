@@ -1,15 +1,17 @@
 """POSIX message queues. Natively these are the host's, so each case uses a random name, and removes it."""
 import contextlib
+import ctypes
 import os
 import select
 import signal
 import struct
+import threading
 import time
 
 from probe import attempt, buffer, case, fork, in_child, outcome, show, wait, wait_until_blocked
 from system_v import call
 
-SI_MESGQ = -3
+SI_MESGQ, SIGEV_THREAD = -3, 2
 
 
 def open_queue(name, flags=os.O_RDWR, length=2, size=16, mode=0o600):
@@ -44,6 +46,13 @@ def attributes(queue, flags=None):
 
 def notify(queue, number=signal.SIGUSR1):
     return call("mq_notify", queue, struct.pack("qii48x", 7, number, 0))
+
+
+def notify_in_thread(queue, function):
+    """The result must be kept until the function has run."""
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_long)(function)
+    call("mq_notify", queue, struct.pack("qiiQ40x", 7, 0, SIGEV_THREAD, ctypes.cast(callback, ctypes.c_void_p).value))
+    return callback
 
 
 @case(in_container=True)
@@ -137,3 +146,15 @@ def notification():
         send(queue, b"z")
         show("cancelled by close", signal.sigpending())
         attempt("bad signal", notify, queue, 99)
+
+
+@case()
+def notification_in_a_thread():
+    called = threading.Semaphore(0)
+    with made() as (_, queue):
+        callbacks = [notify_in_thread(queue, lambda _: show("cancelled", "but called"))]
+        call("mq_notify", queue, None)
+        for text in b"one", b"two":
+            callbacks.append(notify_in_thread(queue, lambda value: (show(value, receive(queue)), called.release())))
+            in_child(send, queue, text)
+            called.acquire()
