@@ -111,7 +111,7 @@ static void append_option(struct buffer *out, const struct option_spec *option)
 		buffer_printf(out, "  -%c, ", option->letter);
 	else
 		buffer_append_string(out, "      ");
-	buffer_printf(out, "%-20s %s\n", usage, option->help);
+	buffer_printf(out, "%-25s %s\n", usage, option->help);
 }
 
 void arguments_append_help(struct buffer *out)

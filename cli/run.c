@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/strings.h"
+#include "cli/relay.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
 #include "policy/events.h"
@@ -84,7 +85,7 @@ static void pass_signal_on(struct run *run, const struct signalfd_siginfo *info)
 		send_signal(run, signal, to_group);
 }
 
-/* Those that answered questions about git. The other two are waited for by id. */
+/* Those that answered questions about git, and a relay that has ended. The other two are waited for by id. */
 static void reap_helpers(const struct run *run)
 {
 	for (;;) {
@@ -221,6 +222,7 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 	close(launch.channel);
 	events_become_collector();
 	close(take_fd(&run->policy->git_channel));
+	relay_process_let_go(run->policy);
 	return run->supervisor < 0 ? run->supervisor : 0;
 }
 

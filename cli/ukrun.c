@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "cli/arguments.h"
+#include "cli/relay.h"
 #include "cli/run.h"
 #include "cli/signals.h"
 #include "cli/streams.h"
@@ -46,10 +47,20 @@ static int run_in_sandbox(struct policy *policy, struct streams *streams)
 	return status;
 }
 
+static int run_with_relay(struct policy *policy, struct streams *streams, struct secret_values *secrets)
+{
+	pid_t relay = relay_process_start(policy, secrets);
+	int status = relay < 0 ? FAILED : run_in_sandbox(policy, streams);
+
+	relay_process_wait(policy, relay);
+	return status;
+}
+
 static int obey(char *const *words)
 {
 	AUTO_SETTINGS struct settings settings = {0};
 	AUTO_STREAMS struct streams streams = {0};
+	AUTO_SECRET_VALUES struct secret_values secrets = {0};
 	struct policy policy;
 	int status;
 
@@ -58,9 +69,11 @@ static int obey(char *const *words)
 	if (settings.help || settings.version)
 		return print_information(&settings);
 	message_set_quiet(settings.quiet);
+	if (secret_values_withdraw(&secrets, &settings, words))
+		return FAILED;
 	if (streams_open(&streams, settings.kept_fds, settings.kept_fd_count))
 		return FAILED;
-	status = policy_build(&policy, &settings) ? FAILED : run_in_sandbox(&policy, &streams);
+	status = policy_build(&policy, &settings) ? FAILED : run_with_relay(&policy, &streams, &secrets);
 	policy_free(&policy);
 	return status;
 }

@@ -33,13 +33,19 @@ static struct request *requests;
 static uint64_t last_id;
 
 /* Every decision about the outside, ours or the relay's, ends up here. */
-static void record(pid_t pid, enum relay_act act, enum verdict verdict, const char *target)
+static void record(pid_t pid, enum event_kind kind, enum verdict verdict, const char *target)
 {
-	static const char *const acts[] = {
-		[ACT_RESOLVE] = "resolve", [ACT_CONNECT] = "connect", [ACT_HTTP] = "http"};
+	struct event event = {.kind = kind, .pid = pid, .target = target};
 
-	if (policy->trace && act < ARRAY_SIZE(acts))
-		message("[%d] %s %s: %s", pid, acts[act], target, verdict_text(verdict));
+	if (kind != EVENT_RESOLVE && kind != EVENT_CONNECT && kind != EVENT_HTTP)
+		return;
+	if (verdict != VERDICT_ALLOWED) {
+		event.cause = CAUSE_NETWORK;
+		event.code = verdict;
+	}
+	event_record(&event);
+	if (policy->trace)
+		message("[%d] %s %s: %s", pid, event_kind_name(kind), target, verdict_text(verdict));
 }
 
 int relay_start(const struct policy *run_policy, const struct relay_hooks *run_hooks)
@@ -48,13 +54,22 @@ int relay_start(const struct policy *run_policy, const struct relay_hooks *run_h
 	hooks = run_hooks;
 	alive = policy->network && policy->network->has_relay;
 	channel.fd = alive ? policy->network->channel : -1;
-	if (alive)
-		fcntl(channel.fd, F_SETFL, O_NONBLOCK);
+	if (!alive)
+		return -1;
+	fcntl(channel.fd, F_SETFL, O_NONBLOCK);
+	if (policy->trace || events_are_live())
+		relay_channel_send(&channel, &(struct relay_message){.kind = RELAY_REPORT_ALL}, NULL, -1);
 	return channel.fd;
 }
 
 void relay_stop(void)
 {
+	struct relay_packet packet;
+
+	/* The refusal that made the command fail may be the last thing that the relay said. */
+	while (alive && relay_channel_receive(&channel, &packet) == 0)
+		if (packet.message.kind == RELAY_EVENT)
+			record(packet.message.pid, packet.message.number, packet.message.error, packet.text);
 	while (requests) {
 		struct request *request = requests;
 
@@ -133,7 +148,7 @@ int relay_query(const struct relay_asker *asker, const void *query, size_t size,
 				 question.type == ns_t_aaaa ? &in6addr_loopback : &peer.address, reply);
 	memcpy(peer.name, question.name, sizeof(peer.name));
 	verdict = network_judge_peer(policy->network, &peer);
-	record(asker->pid, ACT_RESOLVE, verdict, peer.name);
+	record(asker->pid, EVENT_RESOLVE, verdict, peer.name);
 	if (verdict != VERDICT_ALLOWED)
 		return answer(&question, -ENOENT, reply);
 	if (question.type != ns_t_a && question.type != ns_t_aaaa)
@@ -161,7 +176,7 @@ int relay_connect(const struct relay_asker *asker, const struct relay_endpoint *
 	if (verdict == VERDICT_ALLOWED)
 		return ask(asker, (struct relay_message){.kind = RELAY_CONNECT, .endpoint = *to}, peer.name,
 			   NULL);
-	record(asker->pid, ACT_CONNECT, verdict, peer_format(&peer, text));
+	record(asker->pid, EVENT_CONNECT, verdict, peer_format(&peer, text));
 	return !*peer.name && address_is_loopback(&peer.address) ? -ECONNREFUSED : -ENETUNREACH;
 }
 
@@ -171,7 +186,7 @@ int relay_connect_socket(const struct relay_asker *asker, const char *host_path)
 
 	if (verdict == VERDICT_ALLOWED)
 		return ask(asker, (struct relay_message){.kind = RELAY_CONNECT_SOCKET}, host_path, NULL);
-	record(asker->pid, ACT_CONNECT, verdict, host_path);
+	record(asker->pid, EVENT_CONNECT, verdict, host_path);
 	return -EACCES;
 }
 

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "netstack/relay.h"
+#include "policy/events.h"
 #include "policy/network.h"
 
 enum {
@@ -19,7 +20,7 @@ enum relay_kind {
 	/* From ukrun. */
 	RELAY_RULE,   /* `number` is an enum network_option, and the text its value */
 	RELAY_SECRET, /* the text is the value for the rule just before */
-	RELAY_START,  /* `number` says whether what is allowed is reported, beside what is refused */
+	RELAY_START,
 	/* To ukrun. On failure the relay prints why and exits. */
 	RELAY_TRUST, /* a descriptor that holds the enum trust_file in `number` */
 	RELAY_READY,
@@ -29,17 +30,11 @@ enum relay_kind {
 	RELAY_CONNECT_SOCKET, /* to the path in the text */
 	RELAY_ATTACH,         /* the descriptor, for the ticket in `id`, with `number` bytes of filler */
 	RELAY_DROP,           /* the ticket in `id` */
+	RELAY_REPORT_ALL,     /* send events for what is allowed too */
 	/* To the supervisor. */
 	RELAY_RESULT,  /* `error`; or for a connection, a ticket in `number` */
 	RELAY_ARRIVED, /* from `endpoint`, for the port in `number`, with a ticket in `id` */
-	RELAY_EVENT,   /* an enum relay_act in `number`, an enum verdict in `error`, the target in the text */
-};
-
-/* What was allowed or refused. Its target is written as the option that would allow it takes it. */
-enum relay_act {
-	ACT_RESOLVE, /* HOST */
-	ACT_CONNECT, /* HOST:PORT, or a socket's path */
-	ACT_HTTP,    /* METHOD HOST:PORT/PATH */
+	RELAY_EVENT, /* an enum event_kind in `number`, an enum verdict in `error`, the target in the text */
 };
 
 struct relay_message {

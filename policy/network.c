@@ -165,7 +165,7 @@ enum verdict network_judge_socket(const struct network *network, const char *hos
 {
 	for (const struct network_rule *rule = NULL;
 	     (rule = network_next(network, NETWORK_ALLOW_SOCKET, rule));)
-		if (strcmp(rule->text, host_path) == 0)
+		if (strcmp(rule->path, host_path) == 0)
 			return VERDICT_ALLOWED;
 	return VERDICT_UNLISTED;
 }

@@ -27,7 +27,7 @@ enum network_option {
 
 struct network_rule {
 	enum network_option option;
-	char *text; /* as given, but for paths, which are normal host paths here */
+	char *text; /* as given */
 	union {
 		struct destination where; /* allow and deny */
 		struct peer pin;          /* add-host: a name, and its address too */
@@ -39,6 +39,7 @@ struct network_rule {
 			struct destination where;
 		} secret;
 		struct http_rule http;
+		char *path; /* allow-socket and cacert: a normal host path */
 	};
 };
 

@@ -31,18 +31,20 @@ static const char *read_pin(struct network_rule *rule)
 	return NULL;
 }
 
-/* Replaces the rule's text with the normal path. Shells leave the tilde alone in --cacert=~/ca.pem. */
+/* Shells leave the tilde alone in --cacert=~/ca.pem, and DOCKER_HOST has unix:// before its path. */
 static int find_file(struct network_rule *rule, struct stat *status)
 {
-	const char *home = strncmp(rule->text, "~/", 2) == 0 ? getenv("HOME") : NULL;
-	AUTO_FREE char *typed = home ? string_format("%s%s", home, rule->text + 1) : string_copy(rule->text);
-	char *path = realpath(typed, NULL);
+	char *typed = rule->text;
+	const char *home = strncmp(typed, "~/", 2) == 0 ? getenv("HOME") : NULL;
 
-	if (!path)
-		return last_error();
-	free(rule->text);
-	rule->text = path;
-	return or_errno(stat(path, status));
+	if (home)
+		rule->text = string_format("%s%s", home, typed + 1);
+	else
+		rule->text = string_copy(
+			typed + (strncmp(typed, "unix://", strlen("unix://")) ? 0 : strlen("unix://")));
+	free(typed);
+	rule->path = realpath(rule->text, NULL);
+	return rule->path ? or_errno(stat(rule->path, status)) : last_error();
 }
 
 static const char *read_socket(struct network_rule *rule)
@@ -128,6 +130,8 @@ static void rule_free(struct network_rule *rule)
 		free(rule->secret.variable);
 	if (rule->option == NETWORK_ALLOW_HTTP)
 		http_rule_free(&rule->http);
+	if (rule->option == NETWORK_ALLOW_SOCKET || rule->option == NETWORK_CACERT)
+		free(rule->path);
 	free(rule->text);
 }
 

@@ -96,6 +96,11 @@ static int keep_fd(struct settings *settings, const struct option_spec *option, 
 	return 0;
 }
 
+static int add_network(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	return network_add(&settings->network, (enum network_option)option->detail, value);
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct option_spec option_table[] = {
@@ -119,6 +124,21 @@ const struct option_spec option_table[] = {
 	{"Environment", "env", 'e', "NAME[=VALUE]", "pass or set a variable; NAME may be a glob",
 	 add_variable, FIELD(variables)},
 	{NULL, "keep-fd", 0, "N", "pass descriptor N", keep_fd, 0},
+
+	{"Network", "allow-net", 0, "DEST", "allow TCP to HOST, '*.DOMAIN', a range or '*' [:PORT]",
+	 add_network, NETWORK_ALLOW},
+	{NULL, "deny-net", 0, "DEST", "refuse it, whatever else allows it", add_network, NETWORK_DENY},
+	{NULL, "add-host", 0, "NAME:ADDR", "pin where an allowed name leads", add_network, NETWORK_ADD_HOST},
+	{NULL, "allow-socket", 0, "PATH", "reach a Unix socket of the host", add_network,
+	 NETWORK_ALLOW_SOCKET},
+	{NULL, "publish", 'p', "[HOSTPORT:]PORT", "serve PORT on the host's loopback", add_network,
+	 NETWORK_PUBLISH},
+	{NULL, "secret", 0, "NAME@HOST", "send $NAME to HOST[:PORT] without showing it", add_network,
+	 NETWORK_SECRET},
+	{NULL, "allow-http", 0, "RULE", "allow only 'METHOD HOST[:PORT]/GLOB' to that host", add_network,
+	 NETWORK_ALLOW_HTTP},
+	{NULL, "cacert", 0, "FILE", "also trust these when ukrun verifies a server", add_network,
+	 NETWORK_CACERT},
 
 	{"Insight", "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
 	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
@@ -193,6 +213,7 @@ void settings_free(struct settings *settings)
 	strings_free(&settings->allowed_files);
 	strings_free(&settings->variables);
 	strings_free(&settings->command);
+	network_free(&settings->network);
 	free(settings->kept_fds);
 	free(settings->workspace);
 	free(settings->directory);

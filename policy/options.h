@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/strings.h"
+#include "policy/network.h"
 #include "policy/policy.h"
 
 #define AUTO_SETTINGS __attribute__((cleanup(settings_free)))
@@ -21,6 +22,7 @@ struct settings {
 	struct strings denied_files, allowed_files;
 	struct strings variables; /* NAME, GLOB or NAME=VALUE, in the order given */
 	struct strings command;
+	struct network network;
 	int *kept_fds; /* sorted, distinct, all above 2 */
 	size_t kept_fd_count;
 	char *workspace, *directory, *name;
@@ -34,7 +36,7 @@ struct option_spec {
 	const char *argument; /* what the help calls the value, or NULL if it takes none */
 	const char *help;
 	int (*apply)(struct settings *settings, const struct option_spec *option, const char *value);
-	size_t detail; /* for `apply`: an offset in struct settings, or a mount's kind */
+	size_t detail; /* for `apply`: an offset in struct settings, a mount's kind, or a network option */
 };
 
 extern const struct option_spec option_table[];

@@ -10,6 +10,7 @@
 #include "policy/environment.h"
 #include "policy/file_rules.h"
 #include "policy/git.h"
+#include "policy/network_view.h"
 #include "policy/options.h"
 #include "policy/repository.h"
 #include "policy/system.h"
@@ -176,6 +177,7 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		view_add_toolchains(view, environment);
 		add_git_settings(view);
 	}
+	view_add_network(view, policy->network, environment);
 	view_hide_credentials(view, environment);
 	view_finish(view);
 	policy->start = view_choose_start(view, settings);
@@ -211,6 +213,17 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		policy->kept_fds[i] = settings->kept_fds[i];
 }
 
+static int copy_network(struct policy *policy, const struct network *given)
+{
+	int err = 0;
+
+	if (given->count)
+		policy->network = must_allocate(calloc(1, sizeof(*policy->network)));
+	for (size_t i = 0; !err && i < given->count; i++)
+		err = network_add(policy->network, given->rules[i].option, given->rules[i].text);
+	return err;
+}
+
 int policy_build(struct policy *policy, const struct settings *settings)
 {
 	AUTO_VIEW struct view view = {.cwd = getcwd(NULL, 0)};
@@ -219,6 +232,9 @@ int policy_build(struct policy *policy, const struct settings *settings)
 	int err = check_conflicts(settings);
 
 	copy_plain_settings(policy, settings);
+	if (!err)
+		err = copy_network(policy, &settings->network);
+	network_add_variables(policy->network, &environment);
 	policy->environment = environment.items;
 	policy->argv = choose_command(settings, &environment);
 	view_add_system(&view, home);
@@ -273,6 +289,9 @@ void policy_free(struct policy *policy)
 	mount_rules_free(policy->mounts, policy->mount_count);
 	file_rules_free(policy->files);
 	cleanup_close(&policy->git_channel);
+	if (policy->network)
+		network_free(policy->network);
+	free(policy->network);
 	free(policy->workspace);
 	free(policy->start);
 	free(policy->sandbox_name);

@@ -1,0 +1,38 @@
+# ukrun-relay, which ukrun looks for beside itself and in ../libexec/ukrun.
+
+# Debian ships llhttp as C sources, in node-llhttp.
+LLHTTP_SOURCES ?= /usr/share/llhttp
+LLHTTP_HEADERS ?= /usr/share/include/llhttp
+ALL_CPPFLAGS += -isystem $(LLHTTP_HEADERS)
+
+RELAY_LIBS := -levent -lssl -lcrypto
+RELAY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard netstack/relay/*.c))
+LLHTTP_OBJECTS := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
+
+$(BUILD)/llhttp/%.o: $(LLHTTP_SOURCES)/%.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(HARDENING) $(SANITIZERS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/librelay.a: $(filter-out %/main.o,$(RELAY_OBJECTS)) $(LLHTTP_OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/ukrun-relay: $(BUILD)/netstack/relay/main.o $(BUILD)/librelay.a $(BUILD)/libukrun.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(RELAY_LIBS)
+
+# Whatever needs ukrun gets the relay too.
+$(BUILD)/ukrun: | $(BUILD)/ukrun-relay
+
+.PHONY: install-relay
+install: install-relay
+install-relay: $(BUILD)/ukrun-relay
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/libexec/ukrun/ukrun-relay"
+
+# The tests also run a relay that was built with the sanitizers.
+unit-programs: $(BUILD)/ukrun-relay
+
+RELAY_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_relay*.c))
+$(RELAY_UNIT_TESTS): LIBS += $(BUILD)/librelay.a $(BUILD)/libukrun.a $(RELAY_LIBS)
+$(RELAY_UNIT_TESTS): $(BUILD)/librelay.a
+
+-include $(RELAY_OBJECTS:.o=.d)

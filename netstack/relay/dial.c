@@ -1,0 +1,321 @@
+#include "netstack/relay/dial.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#include "base/cleanup.h"
+#include "netstack/relay/connection.h"
+#include "netstack/relay/proxy.h"
+#include "netstack/relay/resolver.h"
+#include "netstack/relay/sockaddr.h"
+
+/* The last address gets as long as the kernel gives it. */
+static const struct timeval attempt_time = {.tv_sec = 3};
+static const struct timeval proxy_time = {.tv_sec = 60};
+
+struct dial {
+	struct resolver_wait wait; /* first, so that it stands for the dial */
+	uint64_t id;
+	struct route route;
+	const struct peer *proxy; /* or NULL */
+	struct peer tunnel;       /* what the proxy is asked for */
+	struct buffer reply;      /* what it has answered so far */
+	struct addresses addresses;
+	size_t tried;
+	int fd;
+	int error; /* of the last attempt */
+};
+
+static void try_next(struct dial *dial);
+
+static void send_result(uint64_t id, int error, uint64_t ticket)
+{
+	control_send(
+		&(struct relay_message){.kind = RELAY_RESULT, .id = id, .error = error, .number = ticket});
+}
+
+static void finish(struct dial *dial, int error)
+{
+	uint64_t ticket = 0;
+
+	connection_release_room();
+	if (!error && dial->fd >= 0)
+		error = connection_park(take_fd(&dial->fd), &dial->route, &ticket);
+	send_result(dial->id, error, ticket);
+	cleanup_close(&dial->fd);
+	buffer_free(&dial->reply);
+	free(dial);
+}
+
+static void await(struct dial *dial, short what, event_callback_fn then, const struct timeval *patience)
+{
+	if (event_base_once(relay.base, dial->fd, what, then, dial, patience))
+		finish(dial, -ENOBUFS);
+}
+
+static void on_proxy_reply(evutil_socket_t fd, short what, void *data)
+{
+	struct dial *dial = data;
+	int err = what & EV_TIMEOUT ? -ETIMEDOUT : proxy_read_reply(fd, &dial->tunnel, &dial->reply);
+
+	if (err == -EAGAIN)
+		await(dial, EV_READ, on_proxy_reply, &proxy_time);
+	else
+		finish(dial, err);
+}
+
+static void established(struct dial *dial)
+{
+	int err = dial->proxy ? proxy_send_request(dial->fd, &dial->tunnel) : 0;
+
+	if (dial->proxy && !err)
+		await(dial, EV_READ, on_proxy_reply, &proxy_time);
+	else
+		finish(dial, err);
+}
+
+static void on_attempt_over(evutil_socket_t fd, short what, void *data)
+{
+	struct dial *dial = data;
+	int error = ETIMEDOUT;
+
+	if (what & EV_WRITE)
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+	if (!error) {
+		established(dial);
+		return;
+	}
+	close(take_fd(&dial->fd));
+	/* That one family has no route says less than what the other one found. */
+	if (dial->error != -ECONNREFUSED)
+		dial->error = -error;
+	try_next(dial);
+}
+
+static int open_attempt(const struct in6_addr *address, uint16_t port)
+{
+	union inet_address to = inet_address_of(address, port);
+	AUTO_CLOSE int fd = or_errno(socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+
+	if (fd < 0)
+		return fd == -EAFNOSUPPORT ? -ENETUNREACH : -ENOBUFS;
+	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
+		return last_error();
+	return take_fd(&fd);
+}
+
+static void try_next(struct dial *dial)
+{
+	uint16_t port = dial->proxy ? dial->proxy->port : dial->route.peer.port;
+	char text[PEER_TEXT_SIZE];
+
+	while (dial->tried < dial->addresses.count) {
+		dial->fd = open_attempt(&dial->addresses.items[dial->tried++], port);
+		if (dial->fd >= 0) {
+			await(dial, EV_WRITE, on_attempt_over,
+			      dial->tried < dial->addresses.count ? &attempt_time : NULL);
+			return;
+		}
+		if (dial->error != -ECONNREFUSED)
+			dial->error = dial->fd;
+	}
+	if (dial->proxy)
+		control_warn("cannot reach the proxy %s: %s; check https_proxy",
+			     peer_format(dial->proxy, text), strerror(-dial->error));
+	finish(dial, dial->error);
+}
+
+/* Servers listen on either localhost, and clients ask for either. */
+static void try_address(struct dial *dial, const struct in6_addr *address)
+{
+	struct in6_addr other =
+		IN6_IS_ADDR_LOOPBACK(address) ? address_from_v4(INADDR_LOOPBACK) : in6addr_loopback;
+
+	addresses_add(&dial->addresses, address);
+	if (address_is_localhost(address))
+		addresses_add(&dial->addresses, &other);
+	try_next(dial);
+}
+
+static void on_proxy_found(struct resolver_wait *wait, int error, const struct addresses *found)
+{
+	struct dial *dial = (struct dial *)wait;
+
+	if (!error)
+		dial->addresses = *found;
+	try_next(dial);
+}
+
+/* The user chose the proxy, so its own address is not judged. */
+static void go_through_proxy(struct dial *dial, const struct peer *tunnel)
+{
+	dial->tunnel = *tunnel;
+	dial->wait.done = on_proxy_found;
+	if (*dial->proxy->name)
+		resolver_find(dial->proxy->name, &dial->wait);
+	else
+		try_address(dial, &dial->proxy->address);
+}
+
+/* Keeps the addresses that are allowed. Without any, it ends the dial and returns false. */
+static bool admit(struct dial *dial, const struct addresses *found, struct addresses *admitted)
+{
+	const struct route *route = &dial->route;
+	struct peer refused = {.address = found->items[0], .port = route->peer.port};
+
+	for (size_t i = 0; i < found->count; i++)
+		if (network_judge_address(&relay.network, &route->peer, &found->items[i]) == VERDICT_ALLOWED)
+			addresses_add(admitted, &found->items[i]);
+	if (admitted->count)
+		return control_report_peer(route->pid, &route->peer, VERDICT_ALLOWED);
+	control_report_peer(route->pid, &refused,
+			    network_judge_address(&relay.network, &route->peer, &refused.address));
+	finish(dial, -ENETUNREACH);
+	return false;
+}
+
+static void on_found(struct resolver_wait *wait, int error, const struct addresses *found)
+{
+	struct dial *dial = (struct dial *)wait;
+
+	if (error)
+		finish(dial, -EHOSTUNREACH);
+	else if (admit(dial, found, &dial->addresses))
+		try_next(dial);
+}
+
+static struct addresses pinned_addresses(const char *name)
+{
+	struct addresses pinned = {0};
+
+	for (const struct network_rule *rule = NULL;
+	     (rule = network_next(&relay.network, NETWORK_ADD_HOST, rule));)
+		if (strcmp(rule->pin.name, name) == 0)
+			addresses_add(&pinned, &rule->pin.address);
+	return pinned;
+}
+
+static void go_to_pinned(struct dial *dial, const struct addresses *pinned)
+{
+	struct addresses admitted = {0};
+	struct peer first = {.port = dial->route.peer.port};
+
+	if (!admit(dial, pinned, &admitted))
+		return;
+	first.address = admitted.items[0];
+	if (dial->proxy)
+		dial->proxy = proxy_for(&first);
+	if (dial->proxy) {
+		go_through_proxy(dial, &first);
+		return;
+	}
+	dial->addresses = admitted;
+	try_next(dial);
+}
+
+static void go(struct dial *dial)
+{
+	const struct peer *peer = &dial->route.peer;
+	struct addresses pinned = pinned_addresses(peer->name);
+
+	dial->proxy = proxy_for(peer);
+	if (pinned.count) {
+		go_to_pinned(dial, &pinned);
+		return;
+	}
+	if (*peer->name && !dial->proxy) {
+		dial->wait.done = on_found;
+		resolver_find(peer->name, &dial->wait);
+		return;
+	}
+	control_report_peer(dial->route.pid, peer, VERDICT_ALLOWED);
+	if (dial->proxy)
+		go_through_proxy(dial, peer);
+	else
+		try_address(dial, &peer->address);
+}
+
+/* Returns NULL if it has refused the request. */
+static struct dial *dial_new(const struct relay_message *request, const char *name)
+{
+	struct route route = {.peer.port = request->endpoint.port, .pid = request->pid};
+	enum verdict verdict = VERDICT_MALFORMED;
+	struct dial *dial;
+
+	if (!*name)
+		route.peer.address = request->endpoint.address;
+	if ((!*name || name_parse(route.peer.name, name, strlen(name))) &&
+	    (request->kind == RELAY_RESOLVE ? *name : route.peer.port))
+		verdict = network_judge_peer(&relay.network, &route.peer);
+	if (verdict != VERDICT_ALLOWED) {
+		control_report_peer(route.pid, &route.peer, verdict);
+		send_result(request->id, request->kind == RELAY_RESOLVE ? -ENOENT : -ENETUNREACH, 0);
+		return NULL;
+	}
+	dial = malloc(sizeof(*dial));
+	if (!dial || !connection_reserve_room()) {
+		free(dial);
+		send_result(request->id, -ENOBUFS, 0);
+		return NULL;
+	}
+	*dial = (struct dial){.id = request->id, .route = route, .fd = -1, .error = -EHOSTUNREACH};
+	return dial;
+}
+
+void dial_connect(const struct relay_message *request, const char *name)
+{
+	struct dial *dial = dial_new(request, name);
+
+	if (dial)
+		go(dial);
+}
+
+static void on_resolved(struct resolver_wait *wait, int error, const struct addresses *found)
+{
+	(void)found;
+	finish((struct dial *)wait, error);
+}
+
+/* Behind a proxy, the host may well have no DNS for outside names. */
+void dial_resolve(const struct relay_message *request, const char *name)
+{
+	struct dial *dial = dial_new(request, name);
+
+	if (!dial)
+		return;
+	dial->wait.done = on_resolved;
+	if (pinned_addresses(dial->route.peer.name).count || proxy_for(&dial->route.peer))
+		finish(dial, 0);
+	else
+		resolver_find(dial->route.peer.name, &dial->wait);
+}
+
+/* Through a descriptor, since a path may not fit an address, and must not have become a symlink. */
+static int open_socket(const char *path)
+{
+	struct sockaddr_un to = {.sun_family = AF_UNIX};
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+	AUTO_CLOSE int file = or_errno(syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)));
+	AUTO_CLOSE int fd = or_errno(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+
+	if (file < 0 || fd < 0)
+		return file < 0 ? file : -ENOBUFS;
+	snprintf(to.sun_path, sizeof(to.sun_path), "/proc/self/fd/%d", file);
+	return connect(fd, (struct sockaddr *)&to, sizeof(to)) < 0 ? last_error() : take_fd(&fd);
+}
+
+void dial_socket(const struct relay_message *request, const char *path)
+{
+	uint64_t ticket = 0;
+	int result = -EACCES;
+
+	if (control_report(request->pid, EVENT_CONNECT, network_judge_socket(&relay.network, path), path))
+		result = open_socket(path);
+	if (result >= 0)
+		result = connection_park(result, NULL, &ticket);
+	send_result(request->id, result, ticket);
+}

@@ -1,0 +1,37 @@
+/* What passes between the two sides of one connection, and how closely it is looked at on the way. */
+#pragma once
+
+#include "netstack/relay/control.h"
+#include "netstack/relay/stream.h"
+
+struct passage {
+	struct stream guest, host;
+	struct route route;
+	struct scrutiny scrutiny;
+	enum {
+		PHASE_PLAIN,     /* bytes pass as they are, past `watch` if there is one */
+		PHASE_UNDECIDED, /* TLS is to be opened, if that is what the guest speaks */
+		PHASE_VERIFYING, /* our handshake with the server */
+		PHASE_ACCEPTING, /* the guest's handshake with us */
+		PHASE_HTTP,      /* everything goes through `exchange` */
+		PHASE_CLOSING,   /* the host's side is gone, and the guest is yet to read our last bytes */
+	} phase;
+	struct buffer hello; /* the guest's first bytes, while the server is verified */
+	struct watch *watch;
+	struct exchange *exchange;
+};
+
+enum progress {
+	PROGRESS_NONE, /* until the next event */
+	PROGRESS_SOME,
+	PROGRESS_DONE,   /* close both sides */
+	PROGRESS_FAILED, /* reset both sides */
+};
+
+/* The caller supplies the guest's side before the first step. `route` may be NULL. */
+void passage_open(struct passage *passage, int host_fd, const struct route *route);
+
+/* Does a bounded amount of work. */
+enum progress passage_step(struct passage *passage);
+
+void passage_close(struct passage *passage, bool with_reset);

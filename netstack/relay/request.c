@@ -1,0 +1,198 @@
+#include "netstack/relay/request.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "netstack/relay/claim.h"
+#include "netstack/relay/secrets.h"
+
+/* Some frameworks obey these in place of the request line. */
+static const char *const method_overrides[] = {"X-HTTP-Method-Override", "X-HTTP-Method",
+					       "X-Method-Override"};
+static const char *const path_overrides[] = {"X-Original-URL", "X-Rewrite-URL"};
+
+/* CGI and its heirs read '_' as '-'. */
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+	char plain[32] = "";
+
+	for (size_t i = 0; name[i] && i < sizeof(plain) - 1; i++)
+		plain[i] = (char)(name[i] == '_' ? '-' : name[i]);
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(plain, names[i]) == 0)
+			return true;
+	return false;
+}
+
+int request_refuse_malformed(const struct route *route, struct output *output)
+{
+	char text[PEER_TEXT_SIZE];
+
+	control_report(route->pid, EVENT_HTTP, VERDICT_MALFORMED, peer_format(&route->peer, text));
+	return refusal_write(output, VERDICT_MALFORMED, "a request");
+}
+
+/* llhttp has refused two lengths, and a length beside a transfer coding. */
+static bool is_unambiguous(const struct reader *head)
+{
+	const llhttp_t *parser = &head->parser;
+	const char *coding, *credentials;
+	size_t codings = reader_find(head, "Transfer-Encoding", &coding);
+
+	if (head->irregular || parser->http_major != 1 || parser->method == HTTP_CONNECT ||
+	    reader_find(head, "Authorization", &credentials) > 1)
+		return false;
+	return !codings || (codings == 1 && strcasecmp(coding, "chunked") == 0 && parser->http_minor == 1 &&
+			    reader_is_chunked(head));
+}
+
+/* Under rules, the server gets the very path that was matched. */
+static int choose_target(const struct reader *head, bool has_rules, struct buffer *target)
+{
+	AUTO_BUFFER struct buffer path = {0};
+	const char *rest = head->start.data;
+	size_t host_size = reader_target_host(head, &rest);
+
+	rest += host_size;
+	if (buffer_printf(&path, "%s%s", host_size && *rest != '/' ? "/" : "", rest))
+		return path.error;
+	return has_rules ? http_target_normalise(target, path.data) : buffer_append_string(target, path.data);
+}
+
+static int judge_method(const struct route *route, const char *method, const char *target, bool is_override,
+			struct output *output)
+{
+	enum verdict verdict = network_judge_request(&relay.network, &route->peer, method, target);
+	AUTO_BUFFER struct buffer what = {0};
+	char host[PEER_TEXT_SIZE];
+
+	if (is_override && verdict == VERDICT_ALLOWED)
+		return 0;
+	/* Without the query, which may hold a token of the guest's own. */
+	if (buffer_printf(&what, "%s %s%.*s", method, peer_format(&route->peer, host),
+			  (int)strcspn(target, "?"), target))
+		return what.error;
+	return control_report(route->pid, EVENT_HTTP, verdict, what.data)
+		       ? 0
+		       : refusal_write(output, verdict, what.data);
+}
+
+static int judge(const struct request *request, bool has_rules, const char *target, struct output *output)
+{
+	int err = 0;
+
+	for (struct field field = {0}; has_rules && !err && reader_next(request->head, &field);) {
+		if (is_among(field.name, method_overrides, ARRAY_SIZE(method_overrides)))
+			err = judge_method(request->route, field.value, target, true, output);
+		else if (is_among(field.name, path_overrides, ARRAY_SIZE(path_overrides)))
+			err = request_refuse_malformed(request->route, output);
+	}
+	return err ? err
+		   : judge_method(request->route, llhttp_method_name(request->head->parser.method), target,
+				  false, output);
+}
+
+/* Many servers leave the body of such a request unread, and would take it for the next request. */
+static bool has_unusual_body(const struct reader *head)
+{
+	llhttp_method_t method = head->parser.method;
+
+	return (reader_is_chunked(head) || head->parser.content_length) && method != HTTP_POST &&
+	       method != HTTP_PUT && method != HTTP_PATCH;
+}
+
+static int carries_secret(const struct request *request)
+{
+	int result = 0;
+
+	for (struct field field = {0}; request->scrubber && !result && reader_next(request->head, &field);) {
+		AUTO_BUFFER struct buffer unused = {0};
+		struct scrubber none = {0};
+
+		result = secrets_reveal(&request->route->peer, &field, &unused, &none);
+		scrubber_free(&none);
+	}
+	return result;
+}
+
+/* What we leave out, or write ourselves. */
+struct edits {
+	bool uncompressed; /* we could not find a secret in a compressed echo */
+	bool last;         /* the server is to close the connection afterwards */
+	bool upgrades;     /* any protocol but WebSocket could carry requests that we do not see */
+};
+
+static bool is_left_out(const struct field *field, const struct edits *edits)
+{
+	static const char *const compressions[] = {"Accept-Encoding", "TE", "Sec-WebSocket-Extensions"};
+	static const char *const upgrades[] = {"Upgrade", "HTTP2-Settings"};
+
+	return (edits->uncompressed && is_among(field->name, compressions, ARRAY_SIZE(compressions))) ||
+	       (!edits->upgrades && is_among(field->name, upgrades, ARRAY_SIZE(upgrades))) ||
+	       (edits->last && strcasecmp(field->name, "Connection") == 0) ||
+	       (!*field->value && strcasecmp(field->name, "Host") == 0);
+}
+
+static int write_fields(const struct request *request, const struct edits *edits, struct buffer *out)
+{
+	const char *host = "";
+	char text[PEER_TEXT_SIZE];
+
+	reader_find(request->head, "Host", &host);
+	if (!*host)
+		buffer_printf(out, "Host: %s\r\n", peer_format(&request->route->peer, text));
+	for (struct field field = {0}; reader_next(request->head, &field);) {
+		int result;
+
+		if (is_left_out(&field, edits))
+			continue;
+		buffer_printf(out, "%s: ", field.name);
+		if (request->scrubber && strcasecmp(field.name, "Host") != 0)
+			result = secrets_reveal(&request->route->peer, &field, out, request->scrubber);
+		else
+			result = buffer_append_string(out, field.value);
+		if (result < 0)
+			return result;
+		buffer_append_string(out, "\r\n");
+	}
+	return buffer_printf(out, "%s%s\r\n", edits->uncompressed ? "Accept-Encoding: identity\r\n" : "",
+			     edits->last ? "Connection: close\r\n" : "");
+}
+
+static int write_head(struct request *request, bool has_rules, const char *target, struct buffer *out)
+{
+	const struct reader *head = request->head;
+	int secret = carries_secret(request);
+	struct edits edits = {.uncompressed = secret, .last = has_rules && has_unusual_body(head)};
+	const char *protocol;
+
+	if (secret < 0)
+		return secret;
+	request->is_websocket = edits.upgrades = head->parser.upgrade && !edits.last &&
+						 reader_find(head, "Upgrade", &protocol) == 1 &&
+						 strcasecmp(protocol, "websocket") == 0;
+	buffer_printf(out, "%s %s HTTP/1.%d\r\n", llhttp_method_name(head->parser.method), target,
+		      head->parser.http_minor);
+	return write_fields(request, &edits, out);
+}
+
+int request_forward(struct request *request, struct output *output)
+{
+	bool has_rules = network_scrutiny(&relay.network, &request->route->peer).has_rules;
+	struct claim claim = {.route = request->route, .is_opened = true};
+	AUTO_BUFFER struct buffer target = {0};
+	enum verdict verdict;
+	int err;
+
+	if (!is_unambiguous(request->head))
+		return request_refuse_malformed(request->route, output);
+	verdict = claim_judge_request(&claim, request->head);
+	if (verdict != VERDICT_ALLOWED)
+		return refusal_write(output, verdict, claim.refused);
+	err = choose_target(request->head, has_rules, &target);
+	if (err == -EINVAL)
+		return request_refuse_malformed(request->route, output);
+	if (!err)
+		err = judge(request, has_rules, target.data, output);
+	return err ? err : write_head(request, has_rules, target.data, &output->to_host);
+}

@@ -1,0 +1,19 @@
+/* Judges the head of a request on a connection that we have opened, and writes it anew for the server. */
+#pragma once
+
+#include "netstack/relay/control.h"
+#include "netstack/relay/reader.h"
+#include "netstack/relay/refusal.h"
+#include "netstack/relay/scrubber.h"
+
+struct request {
+	const struct route *route;
+	const struct reader *head;
+	struct scrubber *scrubber; /* NULL if the connection is not fit for secrets */
+	bool is_websocket;         /* set by request_forward() */
+};
+
+/* Appends the new head for the host; or a refusal for the guest, and returns -EPERM. */
+int request_forward(struct request *request, struct output *output);
+
+int request_refuse_malformed(const struct route *route, struct output *output);
