@@ -14,6 +14,7 @@ def fill_stage(stage):
     """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from tests/."""
     shutil.copytree(BUILD / "tests/bin", stage / "bin")
     shutil.copy(BUILD / "ukrun", stage / "bin")
+    shutil.copy(BUILD / "ukrun-relay", stage / "bin")
     for folder in "cases", "projects", "property":
         shutil.copytree(TESTS / folder, stage / folder)
     compileall.compile_dir(stage / "cases", quiet=1)
