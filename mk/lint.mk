@@ -12,7 +12,7 @@ TIDY_STAMPS := $(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
 ANALYZER_NODES ?= 20000
 
 # A folder may include its own headers and those of the folders after it.
-LAYERS := cli changes supervisor syscalls guest vfs netstack store policy base
+LAYERS := cli changes supervisor syscalls guest ipc vfs netstack store policy base
 
 .PHONY: lint lint-checks format
 lint: packages-lint
