@@ -16,7 +16,7 @@ enum {
 
 struct header {
 	int64_t time;
-	uint64_t count;
+	uint64_t count, question;
 	uint32_t kind, cause, access;
 	int32_t code, pid, tid;
 	uint32_t sizes[PART_COUNT];
@@ -32,8 +32,8 @@ int event_encode(const struct event *event, struct buffer *out)
 	struct packed_strings parts[PART_COUNT] = {pack(event->program), pack(event->target),
 						   pack(event->detail),  event->argv,
 						   event->env,           event->stack};
-	struct header header = {event->time, event->count, event->kind, event->cause, event->access,
-				event->code, event->pid,   event->tid,  {0}};
+	struct header header = {event->time,   event->count, event->question, event->kind, event->cause,
+				event->access, event->code,  event->pid,      event->tid,  {0}};
 	size_t start = out->size, total = sizeof(header);
 	int err;
 
@@ -82,6 +82,7 @@ ssize_t event_decode(struct event *event, const char *bytes, size_t size)
 				.tid = header.tid,
 				.time = header.time,
 				.count = header.count,
+				.question = header.question,
 				.program = parts[PART_PROGRAM].data,
 				.target = parts[PART_TARGET].data,
 				.detail = parts[PART_DETAIL].data,

@@ -28,12 +28,22 @@ static struct {
 	size_t sent;
 	/* Apart, so that a search through many directories cannot push the rest out. */
 	struct tally denials, misses;
+	struct tally uses; /* of files, so that each is sent once */
 	enum end_reason reason;
 } events = {.reader = -1,
 	    .writer = -1,
 	    .bytes.limit = BACKLOG_MAX,
 	    .denials.limit = TALLY_SIZE,
-	    .misses.limit = TALLY_SIZE};
+	    .misses.limit = TALLY_SIZE,
+	    .uses.limit = TALLY_SIZE};
+
+int64_t event_time_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
 
 const char *event_kind_name(enum event_kind kind)
 {
@@ -55,10 +65,14 @@ bool events_are_live(void)
 	return events.live;
 }
 
+static bool ends_run(const struct event *event)
+{
+	return event->kind == EVENT_LIMIT && event->code >= END_TIMEOUT && event->code <= END_DISK;
+}
+
 static void deliver(const struct event *event)
 {
-	if (event->kind == EVENT_LIMIT && !events.reason && event->code >= END_TIMEOUT &&
-	    event->code <= END_DISK)
+	if (ends_run(event) && !events.reason)
 		events.reason = event->code;
 	if (events.sink)
 		events.sink(event, events.data);
@@ -83,54 +97,74 @@ static void enqueue(const struct event *event, void *unused)
 	event_encode(event, &events.bytes);
 }
 
-/* Whether it is to be sent at once. */
+/* Returns whether ukrun is to hear of this one before the end. */
 static bool count(const struct event *event)
 {
+	if (event->question)
+		return true;
 	if (event->cause == CAUSE_NONE)
-		return events.live;
+		return event->kind != EVENT_OPEN || tally_add(&events.uses, event) <= 1;
 	if (event->cause == CAUSE_NOT_SHOWN)
 		return tally_add(&events.misses, event) == 1 && events.live;
-	return (tally_add(&events.denials, event) <= REPEATS_MAX && events.live) ||
-	       (event->kind == EVENT_LIMIT && event->code);
+	return (tally_add(&events.denials, event) <= REPEATS_MAX && events.live) || ends_run(event);
 }
 
-static void take(const struct event *event)
+/* Most events wait for the next events_flush(), since waking ukrun costs more than the call that they tell
+ * of. */
+static int take(const struct event *event)
 {
-	bool urgent;
+	bool is_news;
+	int err = 0;
 
 	pthread_mutex_lock(&lock);
-	urgent = count(event);
-	if (urgent && events.is_recorder) {
-		enqueue(event, NULL);
-		flush(MSG_DONTWAIT);
+	is_news = count(event);
+	if (is_news && events.is_recorder) {
+		err = event_encode(event, &events.bytes);
+		if (event->question || ends_run(event) || events.bytes.size - events.sent > CHUNK_SIZE)
+			flush(MSG_DONTWAIT);
 	}
 	pthread_mutex_unlock(&lock);
-	if (urgent && !events.is_recorder)
+	if (is_news && !events.is_recorder)
 		deliver(event);
+	return err;
 }
 
-void event_record(const struct event *event)
+bool events_flush(void)
+{
+	bool is_behind;
+
+	pthread_mutex_lock(&lock);
+	flush(MSG_DONTWAIT);
+	is_behind = events.bytes.size > 0;
+	pthread_mutex_unlock(&lock);
+	return is_behind;
+}
+
+int events_socket(void)
+{
+	return events.is_recorder ? events.writer : events.reader;
+}
+
+int event_record(const struct event *event)
 {
 	AUTO_BUFFER struct buffer program = {0}, frames = {0};
 	struct event whole = *event;
-	struct timespec now;
 
-	if (event->cause == CAUSE_NONE && !events.live)
-		return;
-	clock_gettime(CLOCK_REALTIME, &now);
-	whole.time = now.tv_sec * 1000000000LL + now.tv_nsec;
+	if (event->cause == CAUSE_NONE && !events.live && !event->question)
+		return 0;
+	whole.time = event_time_now();
 	whole.count = 0;
 	if (!whole.program && whole.pid && event_hooks.find_program)
 		event_hooks.find_program(whole.pid, &program);
 	whole.program = whole.program ?: program.data ?: "";
 	whole.target = whole.target ?: "";
 	whole.detail = whole.detail ?: "";
-	if (whole.tid && whole.cause != CAUSE_NONE && whole.cause != CAUSE_NOT_SHOWN &&
+	if (whole.tid && !whole.question && whole.cause != CAUSE_NONE && whole.cause != CAUSE_NOT_SHOWN &&
 	    event_hooks.find_stack)
 		event_hooks.find_stack(&whole, &frames);
 	if (frames.size && !frames.error)
 		whole.stack = (struct packed_strings){frames.data, frames.size};
-	take(&whole);
+	return take(&whole);
 }
 
 void events_end_run(enum end_reason reason, const char *limit)

@@ -40,11 +40,11 @@ enum cause {
 	CAUSE_DENIED_FILE,
 	CAUSE_PROTECTED,
 	CAUSE_READ_ONLY,
-	CAUSE_NOT_PUBLIC, /* a system file that not every user may read */
-	CAUSE_NETWORK,    /* `code` is an enum verdict */
-	CAUSE_COMMAND,    /* --deny-command */
-	CAUSE_DECLINED,   /* by the user or the hook */
-	CAUSE_UNSUPPORTED,
+	CAUSE_NOT_PUBLIC,  /* a system file that not every user may read */
+	CAUSE_NETWORK,     /* `code` is an enum verdict */
+	CAUSE_COMMAND,     /* --deny-command */
+	CAUSE_DECLINED,    /* an exec, by the user or the hook; `code` is 1 if --ask-command names it */
+	CAUSE_UNSUPPORTED, /* `code` is the errno */
 	CAUSE_INJECTED,
 	CAUSE_LIMIT,
 	CAUSE_VARIABLE, /* one that did not pass; only ukrun infers these */
@@ -53,7 +53,8 @@ enum cause {
 
 enum access {
 	ACCESS_NONE,
-	ACCESS_LOOK, /* at a name or its attributes */
+	ACCESS_LOOK,     /* at a name or its attributes */
+	ACCESS_CHECKING, /* whether it could be used, as access(2) does */
 	ACCESS_READING,
 	ACCESS_WRITING,
 	ACCESS_RUNNING,
@@ -77,12 +78,13 @@ struct event {
 	int code;
 	pid_t pid; /* the guest process, or 0 */
 	pid_t tid; /* a thread that stands still in the refused call, so that its stack can be read; or 0 */
-	int64_t time;   /* nanoseconds since 1970; the recorder sets it */
-	uint64_t count; /* in a tally, how often it happened; the recorder sets it */
+	int64_t time;      /* nanoseconds since 1970; the recorder sets it */
+	uint64_t count;    /* in a tally, how often it happened; the recorder sets it */
+	uint64_t question; /* not 0 if the supervisor waits for an answer: see policy/questions.h */
 
 	const char *program; /* a guest path; NULL to have it looked up by `pid` */
 	const char *target;
-	const char *detail;          /* a few words for people, such as "512M" or "EIO"; may be NULL */
+	const char *detail; /* a file's host path, an exec's caller, or words such as "512M"; or NULL */
 	struct packed_strings argv;  /* of an exec */
 	struct packed_strings env;   /* of an exec: the names that changed since the start */
 	struct packed_strings stack; /* one frame a string, innermost first */
@@ -98,16 +100,18 @@ enum end_reason {
 	END_ERROR,
 };
 
+int64_t event_time_now(void);
 const char *event_kind_name(enum event_kind kind);
 const char *end_reason_name(enum end_reason reason);
 
 /*
- * Records an event, from any thread of the supervisor, or in ukrun. It never blocks and never fails: without
- * memory the event is lost. The caller must not hold the task table's lock, nor the vfs lock if `tid` is set.
+ * Records an event, from any thread of the supervisor, or in ukrun. It never blocks. Without memory the
+ * event is lost, and only then is the result not 0. The caller must not hold the task table's lock, nor the
+ * vfs lock if `tid` is set.
  */
-void event_record(const struct event *event);
+int event_record(const struct event *event);
 
-/* Whether anyone listens for what is allowed. If not, such events are dropped and need not be made. */
+/* Whether events go to ukrun as they happen. If not, what is allowed is dropped, and need not be recorded. */
 bool events_are_live(void);
 
 /*
@@ -139,6 +143,11 @@ void events_become_collector(void);
 
 /* Passes on what has come, without blocking. False once the supervisor has closed its end. */
 bool events_collect(void);
+
+/* For policy/questions.c: the socket between the two, and sending what waits. True if some of it still does.
+ */
+int events_socket(void);
+bool events_flush(void);
 
 /* The supervisor's last act but for its report: sends the tally, and waits until all is sent. */
 void events_finish(void);

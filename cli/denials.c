@@ -1,0 +1,141 @@
+#include "cli/denials.h"
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/mentions.h"
+#include "policy/event_wire.h"
+
+enum {
+	LINES_MAX = 5
+};
+
+static void denial_free(struct denial *denial)
+{
+	hint_free(&denial->hint);
+	free(denial->bytes);
+}
+
+void denials_add(struct denials *denials, const struct policy *policy, const struct event *event)
+{
+	struct denial denial = {.order = denials->count};
+	struct buffer bytes = {0};
+
+	if (!event_encode(event, &bytes) && event_decode(&denial.event, bytes.data, bytes.size) > 0)
+		denial.hint = hint_find(policy, &denial.event);
+	denial.bytes = bytes.data;
+	if (denial.hint.weight <= WEIGHT_PROBE) {
+		denial_free(&denial);
+		return;
+	}
+	denials->items = must_allocate(reallocarray(denials->items, denials->count + 1, sizeof(denial)));
+	denials->items[denials->count++] = denial;
+}
+
+void denials_guess_variables(struct denials *denials, const struct policy *policy)
+{
+	AUTO_STRINGS struct strings names = mentioned_variables(policy);
+	struct event event = {
+		.kind = EVENT_START, .cause = CAUSE_VARIABLE, .time = event_time_now(), .count = 1};
+
+	for (size_t i = 0; i < names.count; i++) {
+		event.target = names.items[i];
+		denials_add(denials, policy, &event);
+	}
+}
+
+static int likeliest_first(const void *left, const void *right)
+{
+	const struct denial *first = left, *second = right;
+
+	if (first->hint.weight != second->hint.weight)
+		return first->hint.weight > second->hint.weight ? -1 : 1;
+	if (first->event.time != second->event.time)
+		return first->event.time > second->event.time ? -1 : 1;
+	return first->order > second->order ? -1 : 1;
+}
+
+static bool says_the_same(const struct denial *one, const struct denial *other)
+{
+	const struct event *left = &one->event, *right = &other->event;
+
+	if (one->hint.option && other->hint.option)
+		return strcmp(one->hint.option, other->hint.option) == 0 &&
+		       strcmp(one->hint.value, other->hint.value) == 0;
+	return left->kind == right->kind && left->cause == right->cause &&
+	       strcmp(left->target, right->target) == 0 && left->argv.size == right->argv.size &&
+	       memcmp(left->argv.data, right->argv.data, left->argv.size) == 0;
+}
+
+/* A look at a directory on the way to a file, or a name with the resolver's search domain after it. */
+static bool is_on_the_way_to(const struct denial *step, const struct denial *goal)
+{
+	const char *near = step->event.target, *far = goal->event.target;
+
+	if (step->event.kind != goal->event.kind || step->hint.weight > goal->hint.weight)
+		return false;
+	if (step->event.kind == EVENT_RESOLVE)
+		return text_starts_with(near, far) && near[strlen(far)] == '.';
+	if (step->event.cause != CAUSE_NOT_SHOWN || step->event.access != ACCESS_LOOK || !step->hint.target)
+		return false;
+	far = path_below(far, step->hint.target);
+	return far && *far;
+}
+
+static bool is_covered(struct denials *denials, size_t index)
+{
+	const struct denial *denial = &denials->items[index];
+
+	for (size_t i = 0; i < denials->count; i++) {
+		struct denial *other = &denials->items[i];
+
+		if (!other->bytes || i == index)
+			continue;
+		if (i < index && says_the_same(denial, other)) {
+			other->event.count += denial->event.count;
+			return true;
+		}
+		if (is_on_the_way_to(denial, other))
+			return true;
+	}
+	return false;
+}
+
+void denials_rank(struct denials *denials)
+{
+	size_t kept = 0;
+
+	if (denials->count)
+		qsort(denials->items, denials->count, sizeof(*denials->items), likeliest_first);
+	for (size_t i = 0; i < denials->count; i++) {
+		if (is_covered(denials, i)) {
+			denial_free(&denials->items[i]);
+			denials->items[i].bytes = NULL;
+		}
+	}
+	for (size_t i = 0; i < denials->count; i++)
+		if (denials->items[i].bytes)
+			denials->items[kept++] = denials->items[i];
+	denials->count = kept;
+}
+
+void denials_explain(const struct denials *denials, const struct policy *policy, enum weight least)
+{
+	for (size_t i = 0; i < denials->count && i < LINES_MAX && denials->items[i].hint.weight >= least;
+	     i++) {
+		const struct denial *denial = &denials->items[i];
+		AUTO_FREE char *what = hint_describe(policy, &denial->event, &denial->hint);
+		AUTO_FREE char *option = hint_option(&denial->hint);
+
+		notice("denied: %s%s%s", what, option ? "; allow with " : "", option ?: "");
+	}
+}
+
+void denials_free(struct denials *denials)
+{
+	for (size_t i = 0; i < denials->count; i++)
+		denial_free(&denials->items[i]);
+	free(denials->items);
+	*denials = (struct denials){0};
+}

@@ -1,0 +1,14 @@
+/* What the command line names. It tells what a denial alone does not: the file, port or variable meant. */
+#pragma once
+
+#include "base/strings.h"
+#include "policy/policy.h"
+
+/* The host's file at or below `path` that an argument names, for the caller to free; or NULL. */
+char *mentioned_path(const struct policy *policy, const char *path);
+
+/* The port that an argument gives with `host`, in a URL or after a colon; or 0. */
+unsigned mentioned_port(const struct policy *policy, const char *host);
+
+/* Our variables that did not pass, and that an argument names, or a script or build file that it runs. */
+struct strings mentioned_variables(const struct policy *policy);

@@ -1,0 +1,145 @@
+#include "policy/oversight.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "policy/view.h"
+
+static char *copy_if_set(const char *text)
+{
+	return text ? string_copy(text) : NULL;
+}
+
+/* A command is matched with single blanks between its words. */
+static char *join_words(const struct strings *words, const char *first)
+{
+	struct buffer text = {0};
+
+	buffer_append_string(&text, first);
+	for (size_t i = 1; i < words->count; i++)
+		buffer_printf(&text, " %s", words->items[i]);
+	return must_allocate(text.error ? NULL : text.data);
+}
+
+/* '/bin/rm' must also match where /bin is a link, since programs are known by their resolved paths. */
+static void add_pattern(struct strings *patterns, const char *pattern)
+{
+	AUTO_STRINGS struct strings words = strings_split(pattern, " \t");
+	AUTO_FREE char *parent = NULL, *real_parent = NULL, *real = NULL;
+
+	if (!words.count)
+		return;
+	strings_take(patterns, join_words(&words, words.items[0]));
+	if (*words.items[0] != '/')
+		return;
+	parent = path_parent(words.items[0]);
+	real_parent = path_resolve_on_host(parent);
+	real = path_join(real_parent, basename(words.items[0]));
+	if (strcmp(real, words.items[0]) != 0)
+		strings_take(patterns, join_words(&words, real));
+}
+
+void oversight_copy(struct oversight *to, const struct oversight *from)
+{
+	*to = (struct oversight){.audit = copy_if_set(from->audit),
+				 .result = copy_if_set(from->result),
+				 .learn = copy_if_set(from->learn),
+				 .hook = copy_if_set(from->hook),
+				 .hook_seconds = from->hook_seconds ?: HOOK_SECONDS,
+				 .ask = from->ask};
+	for (size_t i = 0; i < from->denied_commands.count; i++)
+		add_pattern(&to->denied_commands, from->denied_commands.items[i]);
+	for (size_t i = 0; i < from->asked_commands.count; i++)
+		add_pattern(&to->asked_commands, from->asked_commands.items[i]);
+}
+
+void oversight_free(struct oversight *oversight)
+{
+	free(oversight->audit);
+	free(oversight->result);
+	free(oversight->learn);
+	free(oversight->hook);
+	strings_free(&oversight->denied_commands);
+	strings_free(&oversight->asked_commands);
+	*oversight = (struct oversight){0};
+}
+
+/* The regular files among them, which ukrun has made by now. */
+static struct strings list_outputs(const struct oversight *oversight)
+{
+	const char *const typed[] = {oversight->audit, oversight->result, oversight->learn};
+	struct strings paths = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(typed); i++) {
+		AUTO_FREE char *path = typed[i] ? realpath(typed[i], NULL) : NULL;
+		struct stat status;
+
+		if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+			strings_add(&paths, path);
+	}
+	return paths;
+}
+
+bool oversight_writes(const struct oversight *oversight, const char *path)
+{
+	AUTO_STRINGS struct strings outputs = list_outputs(oversight);
+
+	return strings_contain(&outputs, path);
+}
+
+/* /run and /dev/shm hold the state of the host's daemons, which is no input of a command's. */
+static bool can_learn_in(const struct mount_rule *rule)
+{
+	return rule->kind == MOUNT_PRIVATE && !path_below(rule->guest, "/run") &&
+	       !path_below(rule->guest, "/dev") && path_is_directory(rule->guest);
+}
+
+void oversight_shape_view(const struct oversight *oversight, struct view *view)
+{
+	AUTO_STRINGS struct strings outputs = list_outputs(oversight);
+
+	for (size_t i = 0; i < outputs.count; i++)
+		strings_add(&view->hidden, outputs.items[i]);
+	for (size_t i = 0; oversight->learn && i < view->count; i++) {
+		struct mount_rule *rule = &view->rules[i];
+		AUTO_FREE char *real = path_resolve_on_host(rule->guest);
+
+		if (!can_learn_in(rule) || strcmp(real, rule->guest) != 0)
+			continue;
+		rule->kind = MOUNT_COPY_ON_WRITE;
+		rule->host = take_pointer(real);
+		rule->learning = true;
+	}
+}
+
+static bool matches(const char *pattern, const char *line)
+{
+	AUTO_BUFFER struct buffer longer = {0};
+
+	return fnmatch(pattern, line, 0) != FNM_NOMATCH || buffer_printf(&longer, "%s *", pattern) ||
+	       fnmatch(longer.data, line, 0) != FNM_NOMATCH;
+}
+
+const char *command_patterns_match(const struct strings *patterns, const char *program,
+				   struct packed_strings arguments)
+{
+	AUTO_BUFFER struct buffer line = {0};
+	size_t last_name = basename(program) - program;
+
+	if (!patterns->count)
+		return NULL;
+	buffer_append_string(&line, program);
+	PACKED_EACH(arguments, argument)
+	{
+		buffer_append_string(&line, " ");
+		buffer_append_string(&line, argument);
+	}
+	for (size_t i = 0; i < patterns->count; i++)
+		if (line.error || matches(patterns->items[i], line.data + last_name) ||
+		    (last_name && matches(patterns->items[i], line.data)))
+			return patterns->items[i];
+	return NULL;
+}
