@@ -32,18 +32,29 @@ int request_refuse_malformed(const struct route *route, struct output *output)
 	return refusal_write(output, VERDICT_MALFORMED, "a request");
 }
 
-/* llhttp has refused two lengths, and a length beside a transfer coding. */
+/* The fields that we pass on must frame the body just as llhttp does, and in a way that every server shares.
+ */
+static bool has_plain_framing(const struct reader *head)
+{
+	const char *coding, *length;
+	size_t codings = reader_find(head, "Transfer-Encoding", &coding);
+	size_t lengths = reader_find(head, "Content-Length", &length);
+
+	if (reader_is_chunked(head))
+		return codings == 1 && !lengths && strcasecmp(coding, "chunked") == 0 &&
+		       head->parser.http_minor == 1;
+	if (codings || lengths != 1)
+		return !codings && !lengths && !head->parser.content_length;
+	return *length && !length[strspn(length, "0123456789")] &&
+	       strtoull(length, NULL, 10) == head->parser.content_length;
+}
+
 static bool is_unambiguous(const struct reader *head)
 {
-	const llhttp_t *parser = &head->parser;
-	const char *coding, *credentials;
-	size_t codings = reader_find(head, "Transfer-Encoding", &coding);
+	const char *credentials;
 
-	if (head->irregular || parser->http_major != 1 || parser->method == HTTP_CONNECT ||
-	    reader_find(head, "Authorization", &credentials) > 1)
-		return false;
-	return !codings || (codings == 1 && strcasecmp(coding, "chunked") == 0 && parser->http_minor == 1 &&
-			    reader_is_chunked(head));
+	return !head->irregular && head->parser.http_major == 1 && head->parser.method != HTTP_CONNECT &&
+	       reader_find(head, "Authorization", &credentials) <= 1 && has_plain_framing(head);
 }
 
 /* Under rules, the server gets the very path that was matched. */

@@ -8,7 +8,7 @@
 #include "netstack/relay/tls.h"
 
 enum {
-	METHOD_MAX = 32
+	METHOD_MAX = 256
 };
 
 enum protocol {
@@ -85,6 +85,11 @@ static void release(struct watch *watch, struct output *output)
 	watch->passed = 0;
 }
 
+static bool is_token_byte(char byte)
+{
+	return isgraph((unsigned char)byte) && !strchr("\"(),/:;<=>?@[\\]{}", byte);
+}
+
 /* `line` is the start of the first line, or all of it. Cleartext HTTP/2 counts as another protocol. */
 static enum protocol recognise(const struct buffer *line)
 {
@@ -95,7 +100,7 @@ static enum protocol recognise(const struct buffer *line)
 		return line->size == 1                 ? PROTOCOL_UNKNOWN
 		       : text[1] == SSL3_VERSION_MAJOR ? PROTOCOL_TLS
 						       : PROTOCOL_OTHER;
-	while (method < METHOD_MAX && (isalpha((unsigned char)text[method]) || text[method] == '-'))
+	while (method < METHOD_MAX && is_token_byte(text[method]))
 		method++;
 	if (method < line->size && (!method || !isspace((unsigned char)text[method])))
 		return PROTOCOL_OTHER;
@@ -106,8 +111,8 @@ static enum protocol recognise(const struct buffer *line)
 	}
 	for (size_t i = method; i < line->size; i++)
 		if (isspace((unsigned char)text[i]) &&
-		    strncasecmp(text + i + 1, "HTTP/1", strlen("HTTP/1")) == 0)
-			return PROTOCOL_HTTP;
+		    strncasecmp(text + i + 1, "HTTP/", strlen("HTTP/")) == 0)
+			return strcmp(text, "PRI * HTTP/2.0\r\n") == 0 ? PROTOCOL_OTHER : PROTOCOL_HTTP;
 	return PROTOCOL_OTHER;
 }
 

@@ -1,0 +1,230 @@
+"""Connections that the relay opens: --secret, --allow-http and --cacert."""
+import base64
+import hashlib
+import os
+import queue
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.relay_servers import PINS, TOKEN, Authority, Outside, python
+from harness.site import TIMEOUT, output_of, read_line
+
+ENV = {"TOKEN": TOKEN}
+
+
+@pytest.fixture
+def outside(scratch):
+    with Outside(Authority(scratch / "authority")) as made:
+        yield made
+
+
+def test_a_secret_goes_into_headers_to_its_host_and_nowhere_else(site, outside):
+    def keep_body(request):
+        request.text = request.body().decode()
+        request.reply(b"")
+
+    server, plain = outside.web(keep_body), outside.web(keep_body, tls=False)
+    placeholder = site.guest(f"""
+for host in api.test other.test; do
+    curl -sSf -u "me:$TOKEN" -H "X-Key: <$TOKEN>" -d "$TOKEN" "https://$host:{server.port}/$TOKEN"
+done
+curl -sSf -H "X-Key: <$TOKEN>" http://api.test:{plain.port}/
+printf %s "$TOKEN"
+""", *outside.secret(server), "--allow-http=* other.test/*", f"--secret=TOKEN@api.test:{plain.port}",
+                             f"--allow-net=api.test:{plain.port}", env=ENV)
+    assert placeholder.isalnum() and len(placeholder) == len(TOKEN)
+    for request, value in zip(server.seen, (TOKEN, placeholder), strict=True):
+        assert request.headers["X-Key"] == f"<{value}>"
+        assert base64.b64decode(request.headers["Authorization"].split()[1]).decode() == f"me:{value}"
+        assert request.path[1:] == request.text == placeholder
+    assert plain.seen[0].headers["X-Key"] == f"<{placeholder}>"
+    assert site.guest('printf %s "$TOKEN"', *outside.secret(server), env={"TOKEN": TOKEN + "\r\n"}) == placeholder
+
+
+def test_a_secret_alone_allows_no_cleartext_and_no_other_host(site, outside):
+    server, plain = outside.web(), outside.web(tls=False)
+    assert site.guest(f"""
+status() {{ curl -s -o /dev/null -w '%{{http_code}} ' -H "X-Key: $TOKEN" "$@" || true; }}
+status http://api.test:{plain.port}/
+status -H 'Host: other.test' https://api.test:{server.port}/
+status -k --connect-to ::api.test: https://other.test:{server.port}/
+""", *outside.secret(server), *outside.secret(plain), env=ENV) == "403 403 000 "
+    assert not server.seen and not plain.seen
+
+
+@pytest.mark.parametrize("fault", ["authority", "name"])
+def test_nothing_goes_to_a_server_that_is_not_verified(site, outside, fault):
+    server = outside.web()
+    host, trust = ("api.test", PINS) if fault == "authority" else ("third.test", outside.trust())
+    result = site.ukrun(*trust, "--add-host=third.test:127.0.0.1", f"--secret=TOKEN@{host}:{server.port}",
+                        "sh", "-c", f'curl -sk -H "X-Key: $TOKEN" https://{host}:{server.port}/', env=ENV)
+    assert result.returncode == 35 and "--cacert" in result.stderr and not server.seen
+
+
+def test_an_echo_gets_the_placeholder_back(site, outside):
+    def reflect(request):
+        assert request.headers.get_all("Accept-Encoding") == ["identity"]
+        text = f"{request.headers['X-Key']} {request.headers['Authorization']} {TOKEN[:5]}".encode()
+        if request.path == "/length":
+            request.reply(text, X_Echo=text.decode())
+        elif request.path == "/chunks":
+            request.begin(Transfer_Encoding="chunked", X_Echo=text.decode())
+            for byte in text:
+                request.chunk(bytes([byte]))
+            request.chunk(b"")
+        else:
+            request.begin(Connection="close", X_Echo=text.decode())
+            request.wfile.write(text)
+
+    server = outside.web(reflect)
+    lines = site.guest(f"""
+echo "$TOKEN Basic $(printf 'me:%s' "$TOKEN" | base64)"
+curl -sS --compressed -u "me:$TOKEN" -H "X-Key: $TOKEN" -w '\\n%header{{x-echo}}\\n' \\
+    'https://api.test:{server.port}/{{length,chunks,close}}'
+""", *outside.secret(server), env=ENV).splitlines()
+    assert lines[1:] == [f"{lines[0]} {TOKEN[:5]}"] * 6
+    assert len({request.client_address for request in server.seen}) == 1
+
+
+def memory_of(pid):
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory:
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text(), re.M):
+            memory.seek(int(start, 16))
+            yield memory.read(int(end, 16) - int(start, 16))
+
+
+def family(pid):
+    yield pid
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in children.read_text().split():
+            yield from family(int(child))
+
+
+def test_only_the_relay_holds_the_value(site, outside):
+    if os.geteuid():
+        pytest.skip("only root can read the memory of ukrun's processes")
+    server = outside.web(lambda request: request.reply(request.headers["X-Key"].encode() + b"\n"))
+    # As after double quotes in the user's own shell, the value is on the command line too.
+    script = f"curl -sS -H 'X-Key: {TOKEN}' https://api.test:{server.port}/; read line"
+    with open(site.top / "trace", "w") as trace:
+        process = site.start("ukrun", "-e", "*", "--trace", *outside.secret(server), f"ALSO={TOKEN}",
+                             "sh", "-c", script, env={**ENV, "COPY": f"Bearer {TOKEN}"}, stderr=trace)
+    assert read_line(process).startswith("ukrun") and server.seen[0].headers["X-Key"] == TOKEN
+    pieces = [TOKEN[at:at + 10].encode() for at in range(0, len(TOKEN) - 10, 5)]
+    holders = {Path(f"/proc/{pid}/comm").read_text().strip() for pid in family(process.pid)
+               if any(piece in region for region in memory_of(pid) for piece in pieces)}
+    assert holders == {"ukrun-relay"}
+    process.communicate("\n", TIMEOUT)
+    assert not [path for path in site.top.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("text", ["TOKEN=abcd1234efgh@a.test", "abcd1234efgh@a.test", "abcd1234efgh", "BAD@a.test"])
+def test_a_misused_secret_is_not_printed(site, text):
+    result = site.ukrun("--secret", text, "true", env={"TOKEN": "abcd1234efgh", "BAD": "abcd1234efgh\nX: y"})
+    assert result.returncode == 125 and "--secret" in result.stderr and "abcd" not in result.stderr
+
+
+def test_bodies_stream_in_both_directions(site, outside):
+    heard = queue.Queue()
+
+    def respond(request):
+        if request.command == "POST":
+            return request.reply(hashlib.sha256(request.body()).hexdigest().encode() + b"  -\n")
+        if request.path == "/large":
+            return request.reply(TOKEN[:9].encode() * 3000000)
+        request.begin(Transfer_Encoding="chunked", Content_Type="text/event-stream")
+        for event in b"data: t\n\n", b"data: second\n\n":
+            request.chunk(event)
+            heard.get(timeout=TIMEOUT)
+        request.chunk(b"")
+
+    server = outside.web(respond)
+    site.environment.update(ENV)
+    process, first = site.start_guest(f"""
+url=https://api.test:{server.port}
+curl -sSN $url/events
+head -c 9000000 /dev/urandom >file
+sha256sum <file
+curl -sS --data-binary @file $url
+curl -sS -X POST -T - $url <file
+curl -sSI $url/large $url/large | grep -c 27000000
+curl -sS $url/large | wc -c
+""", *outside.secret(server))
+    assert first == "data: t"
+    heard.put(True)
+    assert [read_line(process) for _ in range(3)] == ["", "data: second", ""]
+    heard.put(True)
+    lines = process.communicate(timeout=TIMEOUT)[0].splitlines()
+    assert lines == [lines[0]] * 3 + ["2", "27000000"]
+
+
+def test_a_websocket(site, outside):
+    def upgrade(request):
+        assert request.headers["Upgrade"] == "websocket" and "Sec-WebSocket-Extensions" not in request.headers
+        request.begin(101, Upgrade="websocket", Connection="Upgrade")
+        for text in request.headers["X-Key"].encode(), TOKEN[:2].encode():
+            request.wfile.write(bytes([0x81, len(text)]) + text)
+            assert request.rfile.read(6) == b"\x89\x80mask"
+        request.close_connection = True
+
+    server = outside.web(upgrade)
+    assert output_of(site.ukrun(*outside.secret(server), *python(f"""
+s, key = dial("api.test", {server.port}, tls=True), os.environb[b"TOKEN"]
+s.send(b"GET / HTTP/1.1\\r\\nHost: api.test\\r\\nConnection: Upgrade\\r\\nUpgrade: websocket\\r\\n"
+       b"Sec-WebSocket-Extensions: permessage-deflate\\r\\nX-Key: " + key + b"\\r\\n\\r\\n")
+print(read_until(s, b"\\r\\n\\r\\n").split()[1])
+for text in key, {TOKEN[:2].encode()}:
+    print(len(read_until(s, text)) - len(text))
+    s.send(b"\\x89\\x80mask")
+"""), env=ENV)) == "b'101'\n2\n2\n"
+
+
+HEAD = "POST /open/x HTTP/1.1\r\nHost: api.test\r\n"
+REQUESTS = {
+    "GET /open/a//b/../%63?q=/../ HTTP/1.1\r\nHost: api.test\r\n\r\n": "200",
+    "GET http://api.test/open/%2f HTTP/1.0\r\n\r\n": "200",
+    "GET /open/1 HTTP/1.1\r\nHost: api.test\r\n\r\nGET /closed HTTP/1.1\r\nHost: api.test\r\n\r\n": "200 403",
+    "DELETE /open/x HTTP/1.1\r\nHost: api.test\r\n\r\n": "403",
+    "GET /open/%2e%2E/closed HTTP/1.1\r\nHost: api.test\r\n\r\n": "403",
+    "GET /closed?/open/ HTTP/1.1\r\nHost: api.test\r\n\r\n": "403",
+    "GET /open/..%2fclosed HTTP/1.1\r\nHost: api.test\r\n\r\n": "400",
+    "GET http://other.test/open/ HTTP/1.1\r\nHost: api.test\r\n\r\n": "403",
+    "CONNECT api.test:1 HTTP/1.1\r\nHost: api.test\r\n\r\n": "400",
+    "GET /open/body HTTP/1.1\r\nHost: api.test\r\nContent-Length: 24\r\n\r\nGET /closed HTTP/1.1\r\n\r\n": "200",
+    HEAD + "X-HTTP-Method-Override: DELETE\r\n\r\n": "403",
+    HEAD + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n": "400",
+    HEAD + "Transfer-Encoding: chunked\r\nContent-Length: 1\r\n\r\n0\r\n\r\n": "400",
+    HEAD + "Content-Length: 0\r\nContent-Length: 1\r\n\r\nx": "400",
+    HEAD + "Content-Length: +1\r\n\r\nx": "400",
+    HEAD + "Content-Length: 1 1\r\n\r\nx": "400",
+    HEAD + "Content-Length:\r\n\r\n": "400",
+    HEAD + "Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n": "400",
+    HEAD + "Transfer-Encoding : chunked\r\n\r\n0\r\n\r\n": "400",
+    HEAD + "Transfer-Encoding:\r\n chunked\r\n\r\n0\r\n\r\n": "400",
+    HEAD + "X: a\nContent-Length: 0\r\n\r\n": "400",
+    HEAD + "X: a\rxContent-Length: 0\r\n\r\n": "400",
+    HEAD + "X: " + "a" * 140000 + "\r\n\r\n": "400",
+    "\0not HTTP": "400",
+}
+
+
+@pytest.mark.parametrize("tls", [True, False])
+def test_rules_see_what_the_server_would(site, outside, tls):
+    def respond(request):
+        request.reply(b"")
+        request.close_connection |= request.path != "/open/1" and request.path != "/open/body"
+
+    server = outside.web(respond, tls)
+    statuses = output_of(site.ukrun(*outside.trust(), "--allow-net=api.test", "--allow-http=get,POST api.test/open/*",
+                                    *python(f"""
+import re
+for request in eval(input()):
+    s = dial("api.test", {server.port}, {tls})
+    s.sendall(request.encode())
+    print(*re.findall(r"HTTP/1.1 (\\d+)", read_all(s).decode()))
+"""), input=repr(list(REQUESTS)))).splitlines()
+    assert {text[:99]: status for text, status in zip(REQUESTS, statuses)} == \
+        {text[:99]: status for text, status in REQUESTS.items()}
+    assert [request.path for request in server.seen] == ["/open/a/c?q=/../", "/open/%2F", "/open/1", "/open/body"]

@@ -1,0 +1,130 @@
+"""Unmodified programs, with no proxy variables and no set-up, against servers outside the sandbox."""
+import base64
+import hashlib
+import io
+import json
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+
+from harness.relay_servers import PINS, TOKEN, Authority, Outside
+from harness.site import output_of
+
+GO = """package main
+import ("io"; "net/http"; "os")
+func main() {
+    request, _ := http.NewRequest("GET", os.Getenv("URL"), nil)
+    request.Header.Set("X-Key", os.Getenv("TOKEN"))
+    response, err := http.DefaultClient.Do(request)
+    if err != nil { panic(err) }
+    io.Copy(os.Stdout, response.Body)
+}"""
+JAVA = """import java.net.URI; import java.net.http.*;
+public class Get { public static void main(String[] arguments) throws Exception {
+    var request = HttpRequest.newBuilder(URI.create(System.getenv("URL"))).header("X-Key", System.getenv("TOKEN"));
+    System.out.print(HttpClient.newHttpClient().send(request.build(), HttpResponse.BodyHandlers.ofString()).body());
+} }"""
+CLIENTS = {
+    "curl": 'curl -sSf -H "X-Key: $TOKEN" $URL',
+    "curl without variables": 'env -i curl -sSf -H "X-Key: $TOKEN" $URL',
+    "python": """python3 -c 'from os import environ as e; from urllib.request import *
+print(urlopen(Request(e["URL"], headers={"X-Key": e["TOKEN"]})).read().decode(), end="")'""",
+    "node": """node --no-warnings -e 'fetch(process.env.URL, {headers: {"X-Key": process.env.TOKEN}})
+.then(response => response.text()).then(text => process.stdout.write(text))'""",
+    "go": "go run get.go",
+    "java": "java Get.java",
+}
+
+
+@pytest.fixture
+def outside(scratch):
+    with Outside(Authority(scratch / "authority")) as made:
+        yield made
+
+
+def check_both_ways(site, outside, server, script, expected):
+    """The script fails where its server is not allowed, and works with the secret."""
+    words = [f"URL=https://api.test:{server.port}", "sh", "-ec", script]
+    assert site.ukrun(*PINS, "--allow-net=other.test", "TOKEN=none", *words, timeout=180).returncode not in (0, 125)
+    assert not server.seen
+    result = site.ukrun(*outside.secret(server), *words, env={"TOKEN": TOKEN}, timeout=180)
+    assert output_of(result) == expected
+    return result
+
+
+def files_behind_token(outside, files):
+    def respond(request):
+        credentials = request.headers.get("Authorization", "")
+        if credentials not in (f"Bearer {TOKEN}", "Basic " + base64.b64encode(f"me:{TOKEN}".encode()).decode()):
+            return request.reply(b"", 401, WWW_Authenticate='Basic realm="tests"')
+        files(request)
+    return outside.web(respond)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_client_trusts_the_run(site, outside, client):
+    site.write({"get.go": GO, "Get.java": JAVA})
+    server = outside.web()
+    assert check_both_ways(site, outside, server, CLIENTS[client], "served").stderr == ""
+    assert [request.headers["X-Key"] for request in server.seen] == [TOKEN]
+
+
+def test_git_clone(site, outside, tmp_path):
+    subprocess.run("git init -q . && echo cloned >file && git add file && "
+                   "git -c user.name=a -c user.email=a@a.test commit -qm first", shell=True, cwd=tmp_path, check=True)
+
+    def backend(request):
+        path, _, query = request.path.partition("?")
+        output = subprocess.run(["/usr/bin/git", "http-backend"], input=request.body(), capture_output=True, env={
+            "GIT_PROJECT_ROOT": tmp_path, "GIT_HTTP_EXPORT_ALL": "1", "PATH_INFO": path, "QUERY_STRING": query,
+            "REQUEST_METHOD": request.command, "CONTENT_TYPE": request.headers.get("Content-Type", "")}).stdout
+        head, _, body = output.partition(b"\r\n\r\n")
+        request.reply(body, **dict(line.split(": ") for line in head.decode().splitlines()))
+
+    server = files_behind_token(outside, backend)
+    check_both_ways(site, outside, server, 'git clone -q "https://me:$TOKEN@${URL#*//}/.git" copy; cat copy/file',
+                    "cloned\n")
+    # The placeholder that git saved with the remote still works.
+    site.guest("git -C copy fetch -q", *outside.secret(server), env={"TOKEN": TOKEN})
+
+
+def test_npm_install(site, outside):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        for name, text in ("package.json", b'{"name": "@a/b", "version": "1.0.0"}'), ("index.js", b"console.log(42)"):
+            member = tarfile.TarInfo(f"package/{name}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text))
+
+    def registry(request):
+        version = {"name": "@a/b", "version": "1.0.0", "dist": {
+            "tarball": f"https://api.test:{server.port}/b.tgz", "shasum": hashlib.sha1(archive.getvalue()).hexdigest()}}
+        index = {"name": "@a/b", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
+        request.reply(archive.getvalue() if request.path == "/b.tgz" else json.dumps(index).encode())
+
+    server = files_behind_token(outside, registry)
+    check_both_ways(site, outside, server, """
+echo "${URL#https:}/:_authToken=$TOKEN" >~/.npmrc
+echo {} >package.json
+npm install --silent --no-audit --no-update-notifier --fetch-retries=0 --registry $URL @a/b
+node -e 'require("@a/b")'""", "42\n")
+
+
+def test_pip_install(site, outside):
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("answer.py", "print(42)")
+        archive.writestr("answer-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: answer\nVersion: 1\n")
+        archive.writestr("answer-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr("answer-1.dist-info/RECORD", "")
+
+    def index(request):
+        page = b'<!DOCTYPE html><a href="/answer-1-py3-none-any.whl">answer</a>'
+        request.reply(wheel.getvalue() if request.path.endswith(".whl") else page, Content_Type="text/html")
+
+    check_both_ways(site, outside, files_behind_token(outside, index), """
+PIP_CONFIG_FILE=/dev/null python3 -m pip install -q --retries 0 --disable-pip-version-check --target . \\
+    --index-url "https://me:$TOKEN@${URL#*//}/simple" answer
+python3 -m answer""", "42\n")

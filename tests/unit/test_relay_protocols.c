@@ -1,0 +1,259 @@
+/* What the relay and the supervisor parse, cut at every byte and damaged at random. Nothing is sent. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "netstack/relay/exchange.h"
+#include "netstack/relay/secrets.h"
+#include "netstack/relay/tls.h"
+#include "netstack/relay/watch.h"
+#include "netstack/relay_dns.h"
+#include "netstack/relay_names.h"
+#include "policy/destination_address.h"
+#include "policy/network_secrets.h"
+
+#define SECRET "sk-0123456789abcdef"
+#define AUTO_OUTPUT __attribute__((cleanup(output_free)))
+
+enum {
+	DAMAGED_INPUTS = 20000
+};
+
+static const struct route route = {.peer = {.name = "a.test", .port = 443}};
+static const char request[] = "POST /x HTTP/1.1\r\nHost: a.test\r\nAuthorization: Basic YTpi\r\nEmpty:\r\n"
+			      "Transfer-Encoding: chunked\r\n\r\n1;e=1\r\nb\r\n0\r\nLate: 1\r\n\r\n";
+static const char response[] =
+	"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 " SECRET "\r\nContent-Length: 23\r\n\r\n"
+	"s" SECRET "sk-";
+
+static void output_free(struct output *output)
+{
+	buffer_free(&output->to_host);
+	buffer_free(&output->to_guest);
+}
+
+static int set_rules(void **state)
+{
+	(void)state;
+	relay.channel.fd = -1;
+	network_add(&relay.network, NETWORK_ALLOW_HTTP, "POST a.test/*");
+	network_add(&relay.network, NETWORK_SECRET, "KEY@a.test");
+	secrets_add(&relay.network.rules[1], SECRET);
+	return relay.network.count != 2;
+}
+
+static struct buffer hello_for(const char *name)
+{
+	struct peer peer = {0};
+	struct buffer hello = {0};
+	SSL *client;
+	char *bytes;
+	long size;
+
+	assert_true(name_parse(peer.name, name, strlen(name)));
+	client = tls_to_server(&peer);
+	SSL_do_handshake(client);
+	size = BIO_get_mem_data(SSL_get_wbio(client), &bytes);
+	buffer_append(&hello, bytes, size);
+	SSL_free(client);
+	return hello;
+}
+
+static int watch_in_two(const char *bytes, size_t size, size_t cut, struct output *output)
+{
+	struct watch *watch = watch_new(&route);
+	int result = watch_take(watch, bytes, cut, output);
+
+	if (!result)
+		result = watch_take(watch, bytes + cut, size - cut, output);
+	watch_free(watch);
+	return result;
+}
+
+static void a_watch_changes_nothing(void **state)
+{
+	AUTO_BUFFER struct buffer hello = hello_for("a.test"), text = {0};
+	const struct buffer *inputs[] = {&hello, &text};
+
+	(void)state;
+	buffer_printf(&text, "\r\n%s%s", request, request);
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++) {
+		for (size_t cut = 0; cut <= inputs[i]->size; cut++) {
+			AUTO_OUTPUT struct output output = {0};
+
+			assert_int_equal(watch_in_two(inputs[i]->data, inputs[i]->size, cut, &output), 0);
+			assert_int_equal(output.to_host.size, inputs[i]->size);
+			assert_memory_equal(output.to_host.data, inputs[i]->data, inputs[i]->size);
+		}
+	}
+}
+
+static void a_hello_in_two_records_is_still_read(void **state)
+{
+	AUTO_BUFFER struct buffer hello = hello_for("b.test");
+	size_t size = hello.size - SSL3_RT_HEADER_LENGTH;
+
+	(void)state;
+	for (size_t cut = 1; cut < size; cut++) {
+		AUTO_OUTPUT struct output output = {0};
+		AUTO_BUFFER struct buffer records = {0};
+		const size_t sizes[] = {cut, size - cut};
+
+		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+			buffer_append(&records, hello.data, 3);
+			buffer_append(&records, (char[]){sizes[i] >> 8, sizes[i]}, 2);
+			buffer_append(&records, hello.data + SSL3_RT_HEADER_LENGTH + i * cut, sizes[i]);
+		}
+		assert_int_equal(watch_in_two(records.data, records.size, cut, &output), -EPERM);
+		assert_in_range(output.to_host.size, 0, 1);
+	}
+}
+
+static void an_exchange_does_not_depend_on_the_cuts(void **state)
+{
+	AUTO_FREE char *placeholder = secret_placeholder("KEY", strlen(SECRET));
+	AUTO_FREE char *clean = string_format(
+		"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 %s\r\nContent-Length: 23\r\n\r\ns%ssk-",
+		placeholder, placeholder);
+
+	(void)state;
+	for (size_t cut = 0; cut < strlen(request); cut++) {
+		AUTO_OUTPUT struct output output = {0};
+		struct exchange *exchange = exchange_new(&route, true);
+		size_t other = cut % strlen(response);
+
+		assert_int_equal(exchange_from_guest(exchange, request, cut, &output), 0);
+		assert_int_equal(exchange_from_guest(exchange, request + cut, strlen(request) - cut, &output),
+				 0);
+		assert_int_equal(exchange_from_host(exchange, response, other, &output), 0);
+		assert_int_equal(
+			exchange_from_host(exchange, response + other, strlen(response) - other, &output), 0);
+		assert_string_equal(
+			output.to_host.data,
+			"POST /x HTTP/1.1\r\nHost: a.test\r\nAuthorization: Basic YTpi\r\nEmpty: \r\n"
+			"Transfer-Encoding: chunked\r\n\r\n1\r\nb\r\n0\r\n\r\n");
+		assert_string_equal(output.to_guest.data, clean);
+		exchange_free(exchange);
+	}
+}
+
+static size_t passed_of(const char *text)
+{
+	AUTO_BUFFER struct buffer out = {0};
+	struct scrubber scrubber = {0};
+
+	assert_int_equal(secrets_guard(&route.peer, &scrubber), 0);
+	assert_int_equal(scrubber_pass(&scrubber, text, strlen(text), &out), 0);
+	scrubber_free(&scrubber);
+	return out.size;
+}
+
+static void what_is_held_back_does_not_confirm_a_guess(void **state)
+{
+	(void)state;
+	assert_int_equal(passed_of("= sk-0123"), 2);
+	assert_int_equal(passed_of("= sk-9999"), 2);
+	assert_int_equal(passed_of("= sk-0\n"), 7);
+}
+
+/* Fixed seeds, so that a failure repeats. The copy has the exact size, for the sanitizer's sake. */
+static char *damage(const void *bytes, size_t *size, unsigned seed)
+{
+	char *copy;
+
+	*size -= seed % 4 ? 0 : rand_r(&seed) % *size;
+	copy = memcpy(must_allocate(malloc(*size)), bytes, *size);
+	for (int count = rand_r(&seed) % 4; count >= 0; count--)
+		copy[rand_r(&seed) % *size] =
+			(char)(rand_r(&seed) % 2 ? rand_r(&seed) : "\r\n :%0/"[rand_r(&seed) % 7]);
+	return copy;
+}
+
+static void damaged_http_leaks_nothing(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < DAMAGED_INPUTS; seed++) {
+		AUTO_OUTPUT struct output output = {0}, watched = {0};
+		size_t asked = strlen(request), answered = strlen(response);
+		AUTO_FREE char *question = damage(request, &asked, seed),
+			       *answer = damage(response, &answered, seed);
+		struct exchange *exchange = exchange_new(&route, true);
+
+		if (exchange_from_guest(exchange, question, asked, &output) == 0 &&
+		    exchange_from_host(exchange, answer, answered, &output) == 0)
+			exchange_host_ended(exchange, &output);
+		exchange_free(exchange);
+		assert_true(!output.to_host.size ||
+			    strncmp(output.to_host.data, "POST /", strlen("POST /")) == 0);
+		assert_true(!output.to_guest.size ||
+			    !memmem(output.to_guest.data, output.to_guest.size, SECRET, strlen(SECRET)));
+		watch_in_two(question, asked, seed % asked, &watched);
+		assert_true(!watched.to_host.size ||
+			    memcmp(watched.to_host.data, question, watched.to_host.size) == 0);
+	}
+}
+
+static void dns_answers_what_was_asked(void **state)
+{
+	static const unsigned char query[] = "\1\2\1\0\0\1\0\0\0\0\0\0\1A\4test\0\0\1\0\1";
+	struct in6_addr address = address_from_v4(0x7f400102);
+	unsigned char reply[RELAY_DNS_MAX];
+	struct dns_question question;
+
+	(void)state;
+	assert_int_equal(dns_read(&question, query, sizeof(query) - 1), ns_r_noerror);
+	assert_string_equal(question.name, "a.test");
+	assert_int_equal(dns_write(&question, ns_r_noerror, &address, reply), 40);
+	assert_memory_equal(
+		reply,
+		"\1\2\205\200\0\1\0\1\0\0\0\0\1A\4test\0\0\1\0\1\300\14\0\1\0\1\0\0\0\74\0\4\177\100\1\2",
+		40);
+	assert_int_equal(dns_read(&question, reply, 40), -EINVAL);
+	for (unsigned seed = 0; seed < DAMAGED_INPUTS; seed++) {
+		size_t size = sizeof(query) - 1;
+		AUTO_FREE char *damaged = damage(query, &size, seed);
+		int code = dns_read(&question, (unsigned char *)damaged, size);
+
+		if (code >= 0)
+			assert_in_range(dns_write(&question, code, NULL, reply), NS_HFIXEDSZ, size);
+	}
+}
+
+static void made_up_addresses_are_distinct_and_bounded(void **state)
+{
+	struct in6_addr kept, lost, address;
+
+	(void)state;
+	assert_int_equal(relay_names_assign("lost.test", &lost), 0);
+	assert_int_equal(relay_names_assign("kept.test", &kept), 0);
+	for (int i = 0; i < RELAY_NAMES_MAX - 1; i++) {
+		AUTO_FREE char *name = string_format("%d.test", i);
+
+		assert_int_equal(relay_names_assign(name, &address), 0);
+		assert_true(relay_is_made_up(&address));
+		assert_string_equal(relay_names_find(&address), name);
+	}
+	assert_null(relay_names_find(&lost));
+	assert_string_equal(relay_names_find(&kept), "kept.test");
+	relay_names_clear();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_watch_changes_nothing),
+		cmocka_unit_test(a_hello_in_two_records_is_still_read),
+		cmocka_unit_test(an_exchange_does_not_depend_on_the_cuts),
+		cmocka_unit_test(what_is_held_back_does_not_confirm_a_guess),
+		cmocka_unit_test(damaged_http_leaks_nothing),
+		cmocka_unit_test(dns_answers_what_was_asked),
+		cmocka_unit_test(made_up_addresses_are_distinct_and_bounded),
+	};
+
+	return cmocka_run_group_tests(tests, set_rules, NULL);
+}
