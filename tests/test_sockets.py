@@ -1,4 +1,5 @@
 """What has no native counterpart: runs that share a loopback, the wall around it, and the supervisor's resources."""
+import concurrent.futures
 import contextlib
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.site import TIMEOUT, output_of, read_line, wait_until
+from probe.sockets import abort
 
 PRELUDE = """import os, struct, sys
 from probe import eventually, outcome
@@ -227,3 +229,80 @@ def test_the_supervisor_keeps_nothing_of_closed_sockets(site):
 
     kilobytes = usage_after(500)
     assert usage_after(3000) < kilobytes + 1500
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.mark.parametrize("address", ["AF_INET, ('127.0.0.1', 8000)", "AF_INET6, ('::1', 8000)"])
+@pytest.mark.parametrize("published_by", ["its own run", "another run"])
+def test_a_published_port_reaches_its_listener(site, address, published_by):
+    port = free_port()
+    publish = ["-p", f"{port}:8000"]
+    if published_by == "another run":
+        start(site, "print('ready'); sys.stdin.read()", *publish)
+    server, _ = start(site, f"""
+        server = listening({address}, backlog=0)
+        print("ready")
+        sys.stdin.readline()
+        for _ in range(4):
+            with server.accept()[0] as peer:
+                peer.sendall(read_all(peer) * 100000)
+        sys.stdin.read()""", *(publish if published_by == "its own run" else []))
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(socket.create_connection(("127.0.0.1", port), TIMEOUT)) for _ in range(4)]
+        for client in clients:
+            client.send(b"four")
+            client.shutdown(socket.SHUT_WR)
+        print(file=server.stdin, flush=True)
+        with concurrent.futures.ThreadPoolExecutor(len(clients)) as pool:
+            assert list(pool.map(lambda client: len(client.makefile("rb").read()), clients)) == [400000] * 4
+
+
+def test_a_connection_to_the_host_behaves_as_one_inside(site):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        server.settimeout(TIMEOUT)
+        allowed = [f"--allow-net=localhost:{each.getsockname()[1]}" for each in (server, deaf)]
+        guest = site.start(*command(site, f"""
+            for blocking in True, False:
+                client = socket()
+                client.setblocking(blocking)
+                first = outcome(client.connect, {deaf.getsockname()})
+                print(first, not blocking and (wait_for(client, "OUT") or pending_error(client)))
+                client = client if blocking else socket()
+                client.setblocking(blocking)
+                first = outcome(client.connect, {server.getsockname()})
+                wait_for(client, "OUT")
+                print(first, pending_error(client), client.getpeername() == {server.getsockname()})
+                client.setblocking(True)
+                client.send(b"hello")
+                print(outcome(client.recv, 9))""", *allowed))
+        for _ in range(2):
+            peer = server.accept()[0]
+            assert peer.recv(99) == b"hello"
+            abort(peer)
+        assert finish(guest).split("\n") == ["ECONNREFUSED False", "None None True", "ECONNRESET",
+                                             "EINPROGRESS ECONNREFUSED", "EINPROGRESS None True", "ECONNRESET", ""]
+
+
+def test_an_allowed_socket_of_the_host_carries_bytes_and_no_descriptors(site):
+    path = site.home / "agent"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(path))
+        server.listen()
+        server.settimeout(TIMEOUT)
+        site.own(path)
+        guest = site.start(*command(site, f"""
+            client = socket(AF_UNIX)
+            client.setblocking(False)
+            client.connect("{path}")
+            client.setblocking(True)
+            send_fds(client, [b"question"], [0])
+            print(recv_fds(client, 9, 1)[:2], client.getpeername() == "{path}")""", "--allow-socket", path))
+        with server.accept()[0] as peer:
+            assert socket.recv_fds(peer, 99, 1)[:2] == (b"question", [])
+            socket.send_fds(peer, [b"answer"], [server.fileno()])
+            assert finish(guest) == "(b'answer', []) True\n"

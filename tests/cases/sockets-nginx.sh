@@ -11,7 +11,7 @@ run() {
 	/usr/sbin/nginx -p "$PWD" -c own.conf -e stderr &
 	python3 ready.py "$port"
 	for path in numbers direct/numbers missing; do
-		curl -s --noproxy "*" -w "%{http_code}\n" -o fetched "http://127.0.0.1:$port/$path"
+		curl -s -m 60 --noproxy "*" -w "%{http_code}\n" -o fetched "http://127.0.0.1:$port/$path"
 		cksum <fetched
 	done
 	kill -QUIT $!
