@@ -1,0 +1,42 @@
+#include "cli/ukctl.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/message.h"
+
+/* In the order of the help. */
+static const struct command *const commands[] = {
+	NULL,
+};
+
+static enum ukctl_status obey(struct invocation *call, char *const *words)
+{
+	if (ukctl_parse(call, commands, words))
+		return UKCTL_ERROR;
+	if (call->help)
+		ukctl_print_help(call->command, commands);
+	else if (call->version)
+		puts("ukctl " UKRUN_VERSION);
+	else
+		return ukctl_open(call, call->command->need) ? UKCTL_ERROR : call->command->run(call);
+	return UKCTL_OK;
+}
+
+int main(int argc, char **argv)
+{
+	struct invocation call = {.sandbox.dir = -1};
+	enum ukctl_status status;
+
+	message_set_program("ukctl");
+	status = obey(&call, argv + (argc > 0));
+	ukctl_close(&call);
+	free(call.name);
+	free(call.workspace);
+	strings_free(&call.operands);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	message("cannot write to standard output: %s", strerror(errno));
+	return UKCTL_ERROR;
+}

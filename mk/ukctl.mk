@@ -1,0 +1,17 @@
+# ukctl. It alone links libgit2 and jansson, so that a run loads neither.
+
+ifeq ($(filter changes,$(FOLDERS)),)
+FOLDERS += changes
+MAINS += cli/ukctl.c
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(MAINS),$(wildcard $(FOLDERS:%=%/*.c))))
+endif
+
+all test-programs: $(BUILD)/ukctl
+
+$(BUILD)/ukctl: $(BUILD)/cli/ukctl.o $(BUILD)/libukrun.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2 -ljansson
+
+.PHONY: install-ukctl
+install: install-ukctl
+install-ukctl: $(BUILD)/ukctl
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/ukctl"
