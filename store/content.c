@@ -36,12 +36,27 @@ static int64_t parse_id(const char *name)
 	return id > 0 && !*end ? id : 0;
 }
 
+static int64_t node_of(int64_t content)
+{
+	return content & (((int64_t)1 << ID_BITS) - 1);
+}
+
 int64_t store_file_id(const struct store *store, const char *path)
 {
 	const char *rest = path_below(path, store->sandbox->path);
 
 	rest = rest ? path_below(rest, "files") : NULL;
-	return rest ? parse_id(rest) : 0;
+	return rest ? node_of(parse_id(rest)) : 0;
+}
+
+int64_t store_new_content(const struct store *store, int64_t id)
+{
+	return store->epoch << ID_BITS | id;
+}
+
+bool store_is_frozen(const struct store *store, int64_t content)
+{
+	return content >> ID_BITS < store->frozen_below;
 }
 
 static void remove_name(int dir, const char *name)
@@ -54,7 +69,12 @@ void store_remove_file(struct store *store, int64_t content)
 {
 	struct store_file file;
 
-	if (store_file(store, content, &file) == 0)
+	if (store_file(store, content, &file))
+		return;
+	/* A directory's stand-in has the name of epoch 0, but no snapshot needs it. */
+	if (store_is_frozen(store, content))
+		unlinkat(file.dir, file.name, AT_REMOVEDIR);
+	else
 		remove_name(file.dir, file.name);
 }
 
@@ -85,17 +105,7 @@ void content_finish(struct store *store, bool committed)
 	buffer_free(&store->doomed);
 }
 
-static bool is_orphan(struct store *store, const char *name)
-{
-	struct store_node node;
-	int err = store_get_node(store, parse_id(name), &node);
-
-	if (!err)
-		store_node_free(&node);
-	return err == -ENOENT;
-}
-
-void content_sweep(struct store *store)
+void content_filter(struct store *store, bool (*is_wanted)(int64_t content, void *data), void *data)
 {
 	int fd = open_files(store) ? -1 : openat(store->files, ".", O_RDONLY | O_CLOEXEC);
 	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
@@ -106,7 +116,26 @@ void content_sweep(struct store *store)
 		return;
 	}
 	while ((entry = readdir(listing)))
-		if (entry->d_name[0] != '.' && is_orphan(store, entry->d_name))
+		if (entry->d_name[0] != '.' && !is_wanted(parse_id(entry->d_name), data))
 			remove_name(store->files, entry->d_name);
 	closedir(listing);
+}
+
+static bool may_be_named(int64_t content, void *store)
+{
+	struct store_node node;
+	int err;
+
+	if (!content || store_is_frozen(store, content))
+		return content != 0;
+	err = store_get_node(store, node_of(content), &node);
+	if (err)
+		return err != -ENOENT;
+	store_node_free(&node);
+	return node.content == content || S_ISDIR(node.mode);
+}
+
+void content_sweep(struct store *store)
+{
+	content_filter(store, may_be_named, store);
 }

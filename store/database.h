@@ -7,7 +7,10 @@
 #include "store/store.h"
 
 enum {
-	STATEMENTS_MAX = 32
+	STATEMENTS_MAX = 96,
+	/* A content id is its node's id, below the epoch in which the file was made. */
+	ID_BITS = 40,
+	EPOCH_MAX = (1 << 23) - 1,
 };
 
 /* The `counter` file, which every run maps. */
@@ -25,7 +28,10 @@ struct store {
 	uint64_t seen;
 	_Atomic uint64_t synced;
 	bool locked, in_transaction, has_written;
-	int64_t next_id, id_limit;
+	bool has_garbage; /* the transaction has deleted a snapshot */
+	int64_t first_id, next_id, id_limit;
+	int64_t epoch;                 /* each snapshot ends one, so it is constant while a run is live */
+	int64_t frozen_below;          /* the epoch after that of the newest snapshot, or 0 */
 	struct buffer claimed, doomed; /* content ids to remove on rollback, and on commit */
 	struct {
 		const char *sql;
@@ -35,6 +41,9 @@ struct store {
 
 #define AUTO_RESET __attribute__((cleanup(database_reset)))
 
+/* A store with nothing open yet, or NULL. */
+struct store *database_new(const struct sandbox *sandbox);
+
 /* Gives the statement for `sql`, a string literal, inside the transaction. -ENOENT: there is no database. */
 int database_statement(struct store *store, const char *sql, sqlite3_stmt **statement);
 void database_reset(sqlite3_stmt **statement);
@@ -42,14 +51,27 @@ void database_reset(sqlite3_stmt **statement);
 /* Returns 1 for a row, 0 at the end, or an errno. */
 int database_step(struct store *store, sqlite3_stmt *statement);
 
+/* Runs statements that take no parameters, inside the transaction. */
+int database_run(struct store *store, const char *sql);
+
 /* Paths and names are bytes, not text. NULL binds NULL. */
 void database_bind_string(sqlite3_stmt *statement, int index, const char *string);
 
 /* schema.c: opens the database if it exists, or makes it. A failure's cause is in `why`. */
 int database_connect(struct store *store, bool create, const char **why);
+int database_connect_snapshot(struct store *store, const char *path);
 void database_disconnect(struct store *store);
 int database_error(sqlite3 *db, int code);
+
+/* Copies the layer as last committed to a new file, and runs `sql` on the copy. */
+int database_copy(const struct store *store, const char *path, const char *sql);
+
+/* The statements that fill an empty layer's node table. */
+extern const char database_roots[];
 
 /* content.c */
 void content_finish(struct store *store, bool committed);
 void content_sweep(struct store *store);
+
+/* Removes the files that `is_wanted` refuses. A name that is no content id is given as 0. */
+void content_filter(struct store *store, bool (*is_wanted)(int64_t content, void *data), void *data);

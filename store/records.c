@@ -149,8 +149,17 @@ int64_t store_new_id(struct store *store)
 			return err;
 		store->id_limit = sqlite3_column_int64(update, 0);
 		store->next_id = store->id_limit - ID_BLOCK;
+		if (!store->first_id)
+			store->first_id = store->next_id;
 	}
+	if (store->next_id >> ID_BITS)
+		return -ENOSPC;
 	return store->next_id > STORE_PRIVATE_ROOT ? store->next_id++ : -EIO;
+}
+
+bool store_is_new(const struct store *store, int64_t id)
+{
+	return store->first_id && id >= store->first_id;
 }
 
 int store_put_node(struct store *store, const struct store_node *node)
@@ -222,12 +231,13 @@ int store_list(struct store *store, int64_t parent, int64_t position,
 	AUTO_RESET sqlite3_stmt *query = NULL;
 	int result = with_id(store,
 			     "SELECT position, name, id, mode, ino FROM entry JOIN node ON id = entry.node"
-			     " WHERE parent = ? AND position > ? ORDER BY position",
+			     " WHERE parent = ? AND position > ? AND NOT flags & ? ORDER BY position",
 			     parent, &query);
 
 	if (result)
 		return result;
 	sqlite3_bind_int64(query, 2, position);
+	sqlite3_bind_int64(query, 3, STORE_UNCHANGED);
 	while ((result = database_step(store, query)) > 0) {
 		struct store_listed entry = {
 			.position = sqlite3_column_int64(query, 0),

@@ -18,6 +18,12 @@ enum {
 };
 
 /* clang-format off */
+#define ROOTS \
+	"INSERT INTO node VALUES(1, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, CAST('/' AS BLOB), NULL)," \
+	" (2, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL);"
+
+const char database_roots[] = ROOTS;
+
 static const char schema[] =
 	"BEGIN;"
 	"PRAGMA application_id = " STRING(APPLICATION_ID) ";"
@@ -28,9 +34,10 @@ static const char schema[] =
 	"CREATE TABLE entry(parent, position, name, node, PRIMARY KEY(parent, position, name)) WITHOUT ROWID;"
 	"CREATE TABLE xattr(node, name, value, PRIMARY KEY(node, name)) WITHOUT ROWID;"
 	"CREATE TABLE covered(path PRIMARY KEY, ino, mode, size, mtime, ctime, text);"
-	"INSERT INTO meta VALUES('next_id', 3);"
-	"INSERT INTO node VALUES(1, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, CAST('/' AS BLOB), NULL),"
-	" (2, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL);"
+	"CREATE TABLE git_index(path PRIMARY KEY, head) WITHOUT ROWID;"
+	"CREATE TABLE snapshot(epoch INTEGER PRIMARY KEY, label, time);"
+	"INSERT INTO meta VALUES('next_id', 3), ('epoch', 0);"
+	ROOTS
 	"COMMIT";
 
 /* Small pages, since a commit writes every page that it touches to the log. */
@@ -106,38 +113,77 @@ static int open_throw_away(const struct store *store, sqlite3 **db)
 	return code == SQLITE_OK ? run(*db, schema) : code;
 }
 
-/* Stores SQLITE_EMPTY if a run was killed while it made the database, and we are not to finish the job. */
-static int open_kept(const struct store *store, bool create, sqlite3 **db, const char **why)
+static int read_epochs(struct store *store, sqlite3 *db)
 {
-	AUTO_FREE char *path = NULL;
-	int application = 0, version = 0, code;
+	int epoch = -1, frozen_below = 0;
+	int code = read_number(db, "SELECT value FROM meta WHERE key = 'epoch'", &epoch);
 
-	if (asprintf(&path, "%s/layer.db", store->sandbox->path) < 0) {
-		path = NULL;
-		return SQLITE_NOMEM;
-	}
-	code = open_database(path, create ? SQLITE_OPEN_CREATE : 0, db);
+	if (code == SQLITE_OK && epoch > 0)
+		code = read_number(db, "SELECT max(epoch) + 1 FROM snapshot", &frozen_below);
+	store->epoch = epoch;
+	store->frozen_below = frozen_below;
+	return code == SQLITE_OK && (epoch < frozen_below || epoch > EPOCH_MAX) ? SQLITE_CORRUPT : code;
+}
+
+/* SQLITE_EMPTY: the database has no tables yet. */
+static int check_format(sqlite3 *db, const char **why)
+{
+	int application = 0, version = 0;
+	int code = read_number(db, "PRAGMA user_version", &version);
+
 	if (code == SQLITE_OK)
-		code = read_number(*db, "PRAGMA user_version", &version);
-	if (code == SQLITE_OK)
-		code = read_number(*db, "PRAGMA application_id", &application);
+		code = read_number(db, "PRAGMA application_id", &application);
 	if (code != SQLITE_OK)
 		return code;
-	if (!application && !version) {
-		if (!create)
-			return SQLITE_EMPTY;
-		/* An empty database has nothing to lose, so its first steps need no sync. */
-		code = run(*db, "PRAGMA synchronous = OFF");
-		if (code == SQLITE_OK)
-			code = run(*db, kept_format);
-		if (code == SQLITE_OK)
-			code = run(*db, schema);
-	} else if (application != APPLICATION_ID) {
-		return SQLITE_NOTADB;
-	} else if (version != FORMAT_VERSION) {
+	if (application != APPLICATION_ID)
+		return application || version ? SQLITE_NOTADB : SQLITE_EMPTY;
+	if (version > FORMAT_VERSION)
 		*why = "a newer ukrun made it";
-		return SQLITE_ERROR;
+	return version == FORMAT_VERSION ? SQLITE_OK : SQLITE_CORRUPT;
+}
+
+/* An empty database has nothing to lose, so its first steps need no sync. */
+static int make_tables(sqlite3 *db)
+{
+	int code = run(db, "PRAGMA synchronous = OFF");
+
+	if (code == SQLITE_OK)
+		code = run(db, kept_format);
+	return code == SQLITE_OK ? run(db, schema) : code;
+}
+
+static char *layer_path(const struct store *store)
+{
+	char *path;
+
+	return asprintf(&path, "%s/layer.db", store->sandbox->path) < 0 ? NULL : path;
+}
+
+/* Returns SQLITE_EMPTY if there is no layer yet, or half of one from a killed run, unless `create`. */
+static int open_kept(struct store *store, bool create, sqlite3 **db, const char **why)
+{
+	/* Content comes after the tables. Looking for it first keeps that true beside a run that makes both.
+	 */
+	bool has_content = faccessat(store->sandbox->dir, "files", F_OK, 0) == 0;
+	AUTO_FREE char *path = layer_path(store);
+	struct stat file;
+	bool is_blank =
+		fstatat(store->sandbox->dir, "layer.db", &file, 0) < 0 ? errno == ENOENT : !file.st_size;
+	int code = SQLITE_EMPTY;
+
+	if (!is_blank || (create && !has_content)) {
+		code = path ? open_database(path, create ? SQLITE_OPEN_CREATE : 0, db) : SQLITE_NOMEM;
+		if (code == SQLITE_OK)
+			code = check_format(*db, why);
 	}
+	if (code == SQLITE_EMPTY && has_content) {
+		*why = "its database is missing or empty";
+		return SQLITE_CORRUPT;
+	}
+	if (code == SQLITE_EMPTY && create)
+		code = make_tables(*db);
+	else if (code == SQLITE_OK)
+		code = read_epochs(store, *db);
 	return code == SQLITE_OK ? run(*db, kept_settings) : code;
 }
 
@@ -148,10 +194,7 @@ int database_connect(struct store *store, bool create, const char **why)
 	int code, err;
 
 	*why = NULL;
-	if (store->db)
-		return 0;
-	if (!create &&
-	    (sandbox->throw_away || (faccessat(sandbox->dir, "layer.db", F_OK, 0) < 0 && errno == ENOENT)))
+	if (store->db || (!create && sandbox->throw_away))
 		return 0;
 	code = sandbox->throw_away ? open_throw_away(store, &db) : open_kept(store, create, &db, why);
 	if (code == SQLITE_OK) {
@@ -159,9 +202,50 @@ int database_connect(struct store *store, bool create, const char **why)
 		return 0;
 	}
 	err = code == SQLITE_EMPTY ? 0 : database_error(db, code);
-	if (!*why)
+	if (err && !*why)
 		*why = sqlite3_errstr(code);
 	sqlite3_close(db);
+	return err;
+}
+
+int database_connect_snapshot(struct store *store, const char *path)
+{
+	const char *why;
+	int code = open_database(path, 0, &store->db);
+
+	if (code == SQLITE_OK)
+		code = run(store->db, "PRAGMA query_only = ON");
+	return database_error(store->db, code == SQLITE_OK ? check_format(store->db, &why) : code);
+}
+
+static int copy_pages(sqlite3 *from, sqlite3 *to)
+{
+	int code = run(to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+	sqlite3_backup *backup = code == SQLITE_OK ? sqlite3_backup_init(to, "main", from, "main") : NULL;
+
+	if (!backup)
+		return sqlite3_errcode(to);
+	code = sqlite3_backup_step(backup, -1);
+	sqlite3_backup_finish(backup);
+	return code == SQLITE_DONE ? SQLITE_OK : code;
+}
+
+int database_copy(const struct store *store, const char *path, const char *sql)
+{
+	AUTO_FREE char *layer = layer_path(store);
+	sqlite3 *from = NULL, *to = NULL;
+	/* A connection of its own does not see what the store's transaction has changed. */
+	int code = layer ? open_database(layer, 0, &from) : SQLITE_NOMEM, err;
+
+	if (code == SQLITE_OK)
+		code = open_database(path, SQLITE_OPEN_CREATE, &to);
+	if (code == SQLITE_OK)
+		code = copy_pages(from, to);
+	if (code == SQLITE_OK)
+		code = run(to, sql);
+	err = database_error(to, code);
+	sqlite3_close(to);
+	sqlite3_close(from);
 	return err;
 }
 

@@ -32,30 +32,47 @@ static int map_counters(struct store *store)
 	return 0;
 }
 
-int store_open(struct store **result, const struct sandbox *sandbox)
+struct store *database_new(const struct sandbox *sandbox)
 {
 	struct store *store = malloc(sizeof(*store));
-	const char *why = NULL;
+
+	if (store)
+		*store = (struct store){
+			.sandbox = sandbox, .files = -1, .counter_fd = -1, .shared = &store->unshared};
+	return store;
+}
+
+int store_open_quietly(struct store **result, const struct sandbox *sandbox, const char **why)
+{
+	struct store *store = database_new(sandbox);
 	int err = -ENOMEM;
 
-	if (store) {
-		*store = (struct store){.sandbox = sandbox, .files = -1, .counter_fd = -1};
-		store->shared = &store->unshared;
+	*why = NULL;
+	if (store)
 		err = sandbox->throw_away ? 0 : map_counters(store);
-	}
 	if (!err) {
 		store->seen = store->shared->changes;
-		err = database_connect(store, false, &why);
+		err = database_connect(store, false, why);
 	}
 	if (err) {
-		message("cannot open the sandbox in %s: %s; it is left as it is, so use --name or --rm for "
-			"another",
-			sandbox->path, why ? why : strerror(-err));
+		*why = *why ? *why : strerror(-err);
 		store_close(store);
 		return err;
 	}
 	*result = store;
 	return 0;
+}
+
+int store_open(struct store **store, const struct sandbox *sandbox)
+{
+	const char *why;
+	int err = store_open_quietly(store, sandbox, &why);
+
+	if (err)
+		message("cannot open the sandbox in %s: %s; it is left as it is, so use --name or --rm for "
+			"another",
+			sandbox->path, why);
+	return err;
 }
 
 /* The last run to leave clears up after runs that were killed. */
@@ -133,6 +150,18 @@ void store_unlock(struct store *store)
 	store->locked = false;
 }
 
+void store_await_writer(struct store *store)
+{
+	if (!store->locked && store->counter_fd >= 0 &&
+	    TEMP_FAILURE_RETRY(flock(store->counter_fd, LOCK_SH)) == 0)
+		flock(store->counter_fd, LOCK_UN);
+}
+
+bool store_is_writing(const struct store *store)
+{
+	return store->db && sqlite3_txn_state(store->db, NULL) == SQLITE_TXN_WRITE;
+}
+
 int database_step(struct store *store, sqlite3_stmt *statement)
 {
 	int code = sqlite3_step(statement);
@@ -194,6 +223,15 @@ int database_statement(struct store *store, const char *sql, sqlite3_stmt **stat
 	return err;
 }
 
+int database_run(struct store *store, const char *sql)
+{
+	sqlite3_stmt *unused;
+	int err = database_statement(store, "SELECT 1", &unused);
+
+	invariant(store->locked);
+	return err ? err : database_error(store->db, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+}
+
 void database_bind_string(sqlite3_stmt *statement, int index, const char *string)
 {
 	sqlite3_bind_blob(statement, index, string, string ? (int)strlen(string) : 0, SQLITE_STATIC);
@@ -203,7 +241,7 @@ static int commit(struct store *store)
 {
 	int err;
 
-	if (sqlite3_txn_state(store->db, NULL) != SQLITE_TXN_WRITE)
+	if (!store_is_writing(store))
 		return run(store, "COMMIT");
 	/* Odd meanwhile, so that no one trusts a cache if we are killed before the second step. */
 	store->shared->changes++;

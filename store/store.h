@@ -31,6 +31,7 @@ enum store_flag {
 	STORE_OWN_ALL = STORE_OWN_MODE | STORE_OWN_TIMES | STORE_OWN_XATTRS,
 	STORE_WAS_TRACKED = 1 << 3,    /* a copy of a secret name whose content git tracked */
 	STORE_WAS_NOT_PUBLIC = 1 << 4, /* a copy of a file that some users could not read */
+	STORE_UNCHANGED = 1 << 5,      /* a file that differs from the version it covers only in its times */
 };
 
 /* Times are nanoseconds since the epoch. */
@@ -72,11 +73,20 @@ struct store_listed {
 int store_open(struct store **store, const struct sandbox *sandbox);
 void store_close(struct store *store);
 
+/* The same without a message. `why` is then the cause. */
+int store_open_quietly(struct store **store, const struct sandbox *sandbox, const char **why);
+
 /* Whether another process may have changed the layer since the last call. */
 bool store_changed(struct store *store);
 
 /* Takes the writer lock, which every change needs. Check store_changed() afterwards. */
 int store_lock(struct store *store);
+
+/* Waits for the writer of the moment, if there is one. */
+void store_await_writer(struct store *store);
+
+/* Whether the transaction has changed anything. */
+bool store_is_writing(const struct store *store);
 
 /* Ends the transaction. Unless `commit`, or on failure, every change since store_lock() is undone. */
 int store_finish(struct store *store, bool commit);
@@ -90,6 +100,7 @@ int store_sync(struct store *store);
 int store_get_node(struct store *store, int64_t id, struct store_node *node); /* -ENOENT */
 void store_node_free(struct store_node *node);
 int64_t store_new_id(struct store *store);
+bool store_is_new(const struct store *store, int64_t id); /* not given out before our first store_new_id() */
 int store_put_node(struct store *store, const struct store_node *node);
 int store_delete_node(struct store *store, const struct store_node *node); /* its rows, not its content */
 
@@ -98,7 +109,10 @@ int store_lookup(struct store *store, int64_t parent, const char *name, struct s
 int store_put_entry(struct store *store, int64_t parent, const char *name, int64_t id); /* 0: a whiteout */
 int store_delete_entry(struct store *store, int64_t parent, const char *name);
 
-/* Visits the entries past `position` that name nodes, in order, until `visit` returns other than 0. */
+/*
+ * Visits the entries past `position` that name nodes, in order, until `visit` returns other than 0. It leaves
+ * out STORE_UNCHANGED files, which exist only as long as the host lists them.
+ */
 int store_list(struct store *store, int64_t parent, int64_t position,
 	       int (*visit)(const struct store_listed *entry, void *data), void *data);
 
@@ -125,7 +139,13 @@ struct store_file {
 
 int store_file(struct store *store, int64_t content, struct store_file *file);
 
-/* The content id in a host path that names one of this store's files, or 0. */
+/* The content id for a new file of that node. */
+int64_t store_new_content(const struct store *store, int64_t id);
+
+/* Whether a snapshot may hold the content. It must then not change, and removing it has no effect. */
+bool store_is_frozen(const struct store *store, int64_t content);
+
+/* The node id in a host path that names one of this store's files, or 0. */
 int64_t store_file_id(const struct store *store, const char *path);
 
 /* Call these with the writer lock. The first clears the name, and again if the transaction is undone. */
