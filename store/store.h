@@ -70,7 +70,7 @@ struct store_listed {
 };
 
 /* The database itself is made by the first write. On failure it has printed the cause. */
-int store_open(struct store **store, const struct sandbox *sandbox);
+int store_open(struct store **result, const struct sandbox *sandbox);
 void store_close(struct store *store);
 
 /* The same without a message. `why` is then the cause. */
