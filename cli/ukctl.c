@@ -7,9 +7,32 @@
 #include "base/message.h"
 
 /* In the order of the help. */
+/* clang-format off */
 static const struct command *const commands[] = {
+	&status_command,
+	&diff_command,
+	&apply_command,
+	&unapply_command,
+	&discard_command,
+	&snapshot_command,
+	&restore_command,
+	&fork_command,
+	&cp_command,
+	&list_command,
+	&rm_command,
+	&prune_command,
+	&ps_command,
+	&stop_command,
 	NULL,
 };
+/* clang-format on */
+
+static enum ukctl_status run_command(struct invocation *call)
+{
+	int err = ukctl_open(call, call->command->need);
+
+	return err ? ukctl_status_of(err) : call->command->run(call);
+}
 
 static enum ukctl_status obey(struct invocation *call, char *const *words)
 {
@@ -20,7 +43,7 @@ static enum ukctl_status obey(struct invocation *call, char *const *words)
 	else if (call->version)
 		puts("ukctl " UKRUN_VERSION);
 	else
-		return ukctl_open(call, call->command->need) ? UKCTL_ERROR : call->command->run(call);
+		return run_command(call);
 	return UKCTL_OK;
 }
 

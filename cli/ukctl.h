@@ -6,6 +6,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <time.h>
 
 #include "base/strings.h"
 #include "store/store.h"
@@ -74,6 +75,20 @@ void ukctl_print_help(const struct command *command, const struct command *const
  */
 int ukctl_open(struct invocation *call, enum command_need need);
 void ukctl_close(struct invocation *call);
+int ukctl_lock(struct invocation *call, bool alone);                     /* -EBUSY if runs are in the way */
+int ukctl_use_workspace(struct invocation *call, const char *workspace); /* which may be gone */
+enum ukctl_status ukctl_status_of(int err);
+
+/* These print nothing, and take no lock. Close the directory even if it failed to open. */
+int ukctl_open_directory(struct sandbox *sandbox, const char *state_dir, const char *name);
+void ukctl_close_directory(struct sandbox *sandbox);
+char *ukctl_read_workspace(int dir); /* for the caller to free, or NULL */
+
+/* ukctl_list.c. The names of all sandboxes, sorted. On failure it has printed the cause. */
+int ukctl_list_names(const struct invocation *call, struct strings *names);
+
+/* ukctl_runs.c. Appends a run's process id and the start of its command line. */
+void ukctl_describe_run(struct buffer *out, pid_t supervisor);
 
 /* ukctl_output.c. Prints a name, quoted as git does if it is odd. */
 void ukctl_print_name(const char *name);
@@ -81,8 +96,19 @@ void ukctl_print_name(const char *name);
 /* A JSON string, or null for NULL. If the text is not UTF-8, the bytes that are not printable become \xNN. */
 json_t *ukctl_json_text(const char *text);
 
+/* Local time for people, and RFC 3339 for programs. */
+void ukctl_print_time(time_t time);
+json_t *ukctl_json_time(time_t time);
+
+/* Says that something is `done`, and how to return to the snapshot that it saved. */
+void ukctl_offer_way_back(const struct invocation *call, const char *done);
+
 /* Prints the value on one line, in ASCII. NULL stands for a lack of memory. */
 enum ukctl_status ukctl_print_json(const json_t *value);
 
 /* Prints "cannot WHAT: CAUSE", and for a damaged layer or a full disk the way out. Returns UKCTL_ERROR. */
 enum ukctl_status ukctl_fail(const struct invocation *call, const char *what, int err);
+
+extern const struct command status_command, diff_command, apply_command, unapply_command;
+extern const struct command discard_command, snapshot_command, restore_command, fork_command, cp_command;
+extern const struct command list_command, rm_command, prune_command, ps_command, stop_command;

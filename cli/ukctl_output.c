@@ -50,3 +50,29 @@ enum ukctl_status ukctl_fail(const struct invocation *call, const char *what, in
 		message("cannot %s: %s", what, strerror(-err));
 	return UKCTL_ERROR;
 }
+
+void ukctl_print_time(time_t time)
+{
+	struct tm local = {0};
+	char text[64];
+
+	localtime_r(&time, &local);
+	strftime(text, sizeof(text), "%F %T", &local);
+	fputs(text, stdout);
+}
+
+json_t *ukctl_json_time(time_t time)
+{
+	struct tm utc = {0};
+	char text[64];
+
+	gmtime_r(&time, &utc);
+	strftime(text, sizeof(text), "%FT%TZ", &utc);
+	return must_allocate(json_string(text));
+}
+
+void ukctl_offer_way_back(const struct invocation *call, const char *done)
+{
+	notice("%s; `ukctl %s%s%srestore previous` takes that back", done, call->name ? "--name " : "",
+	       call->name ? call->name : "", call->name ? " " : "");
+}

@@ -5,5 +5,5 @@
 
 int store_put_index_head(struct store *store, const char *path, const char *head);
 
-/* 1 if another commit than `head` is recorded, and otherwise 0. */
-int store_index_head_differs(struct store *store, const char *path, const char *head);
+/* Appends it, or returns -ENOENT. */
+int store_get_index_head(struct store *store, const char *path, struct buffer *head);

@@ -88,8 +88,8 @@ void store_await_writer(struct store *store);
 /* Whether the transaction has changed anything. */
 bool store_is_writing(const struct store *store);
 
-/* Ends the transaction. Unless `commit`, or on failure, every change since store_lock() is undone. */
-int store_finish(struct store *store, bool commit);
+/* Ends the transaction. Unless `keep`, or on failure, every change since store_lock() is undone. */
+int store_finish(struct store *store, bool keep);
 void store_unlock(struct store *store);
 
 /* Whether there is a commit that store_sync() has not made durable. Both are thread-safe. */

@@ -1,0 +1,154 @@
+#include "vfs/stale_version.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/cleanup.h"
+#include "policy/files.h"
+#include "store/walk.h"
+
+enum {
+	CHUNK = 16 << 10
+};
+
+int versions_look(struct versions *versions, struct mount *source, const char *directory, const char *name)
+{
+	int err;
+
+	if (!source)
+		return -ENOENT;
+	versions->path.source = source;
+	buffer_append_string(&versions->path.text, directory[1] ? directory : "");
+	buffer_append_string(&versions->path.text, "/");
+	err = buffer_append_string(&versions->path.text, name);
+	return err ? err : host_stat(&versions->path, &versions->host);
+}
+
+int versions_recall(struct versions *versions)
+{
+	int found = store_get_covered(vfs.store, versions->path.text.data, &versions->covered,
+				      &versions->covered_text);
+
+	versions->is_covered = found > 0;
+	return found < 0 ? found : 0;
+}
+
+void versions_free(struct versions *versions)
+{
+	host_path_free(&versions->path);
+	buffer_free(&versions->covered_text);
+}
+
+bool versions_host_changed(const struct versions *versions)
+{
+	const struct store_version *then = &versions->covered;
+	const struct attributes *now = &versions->host;
+
+	if (!versions->is_covered)
+		return now->mode != 0;
+	return then->mode != now->mode || then->ino != (int64_t)now->ino ||
+	       then->size != (int64_t)now->size || then->mtime != time_to_ns(now->mtime) ||
+	       then->ctime != time_to_ns(now->ctime);
+}
+
+/* What we do next would tell a guest whether it has guessed a secret's content. */
+static bool may_compare(const struct versions *versions)
+{
+	return (!versions->path.source->rule->public_only || versions->host.mode & S_IROTH) &&
+	       !(policy_classify_file(vfs.policy, versions->path.text.data, false) &
+		 (FILE_SECRET | FILE_DENIED));
+}
+
+static int open_host(const struct versions *versions)
+{
+	return S_ISREG(versions->host.mode) ? host_open_path(&versions->path, O_RDONLY | O_NONBLOCK, 0)
+					    : -ENOENT;
+}
+
+static int open_copy(const struct store_node *copy)
+{
+	struct store_file file;
+	int err = S_ISREG(copy->mode) ? store_file(vfs.store, copy->content, &file) : -ENOENT;
+
+	return err ? err : or_errno(openat(file.dir, file.name, O_RDONLY | O_CLOEXEC));
+}
+
+static bool has_size(int fd, uint64_t size)
+{
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && (uint64_t)status.st_size == size;
+}
+
+static bool have_same_bytes(int first, int second)
+{
+	char ours[CHUNK], theirs[CHUNK];
+
+	for (;;) {
+		ssize_t size = read(first, ours, CHUNK);
+
+		if (size < 0 || read(second, theirs, CHUNK) != size || memcmp(ours, theirs, size) != 0)
+			return false;
+		if (!size)
+			return true;
+	}
+}
+
+static bool has_target(const struct versions *versions, const char *target)
+{
+	AUTO_CLOSE int link = host_open_path(&versions->path, O_PATH | O_NOFOLLOW, 0);
+	char text[PATH_MAX];
+	ssize_t length = link < 0 ? -1 : readlinkat(link, "", text, sizeof(text));
+
+	return length == (ssize_t)strlen(target) && memcmp(text, target, length) == 0;
+}
+
+bool versions_copy_is_hosts(const struct versions *versions, const struct store_node *copy)
+{
+	AUTO_CLOSE int ours = -1, theirs = -1;
+
+	if (copy->mode != versions->host.mode || !may_compare(versions))
+		return false;
+	if (S_ISLNK(copy->mode))
+		return has_target(versions, copy->target);
+	ours = open_copy(copy);
+	theirs = has_size(ours, versions->host.size) ? open_host(versions) : -1;
+	return theirs >= 0 && have_same_bytes(ours, theirs);
+}
+
+/* Closes the descriptor. */
+static bool holds_covered_text(const struct versions *versions, int file)
+{
+	const struct buffer *covered = &versions->covered_text;
+	AUTO_BUFFER struct buffer text = {.limit = covered->size + 2};
+	AUTO_CLOSE int fd = file;
+
+	return has_size(fd, covered->size) && !buffer_read(&text, fd) && text.size == covered->size &&
+	       (!text.size || memcmp(text.data, covered->data, text.size) == 0);
+}
+
+bool versions_copy_is_covered(const struct versions *versions, const struct store_node *copy)
+{
+	return versions->covered_text.data && copy->mode == versions->covered.mode && may_compare(versions) &&
+	       holds_covered_text(versions, open_copy(copy));
+}
+
+bool versions_host_is_covered(const struct versions *versions)
+{
+	return versions->covered_text.data && versions->host.mode == versions->covered.mode &&
+	       may_compare(versions) && holds_covered_text(versions, open_host(versions));
+}
+
+int versions_read_host(const struct versions *versions, struct buffer *text)
+{
+	AUTO_CLOSE int fd = may_compare(versions) ? open_host(versions) : -EACCES;
+
+	return fd < 0 ? fd : buffer_read(text, fd);
+}
+
+int versions_read_copy(const struct store_node *copy, struct buffer *text)
+{
+	AUTO_CLOSE int fd = open_copy(copy);
+
+	return fd < 0 ? fd : buffer_read(text, fd);
+}
