@@ -255,6 +255,14 @@ static void follow_to_end(struct run *run)
 		explain_loss(status);
 }
 
+static void hint_at_review(const char *name)
+{
+	AUTO_FREE char *ukctl = name ? string_format("ukctl --name %s", name) : string_copy("ukctl");
+
+	notice("the workspace changed in the sandbox only; review with `%s diff`, keep with `%s apply`",
+	       ukctl, ukctl);
+}
+
 int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *streams)
 {
 	AUTO_FREE struct pollfd *watch =
@@ -278,5 +286,7 @@ int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *
 	if (run.last.killed)
 		notice("killed %u process%s that the command left running", run.last.killed,
 		       run.last.killed == 1 ? "" : "es");
+	if (run.last.changed_workspace)
+		hint_at_review(policy->sandbox_name);
 	return run.last.kind == REPORT_ENDED ? run.last.status : W_EXITCODE(EXIT_UKRUN_FAILED, 0);
 }

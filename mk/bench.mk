@@ -3,7 +3,7 @@
 
 .PHONY: bench bench-docs
 bench bench-docs: packages-bench
-	@$(MAKE) $(SECOND_MAKE) --silent $(BUILD)/ukrun $(BUILD)/bench/floor
+	@$(MAKE) $(SECOND_MAKE) --silent $(BUILD)/ukrun $(BUILD)/ukctl $(BUILD)/bench/floor
 	@/usr/bin/python3 -B -m bench --build '$(BUILD)' $(if $(filter bench-docs,$@),--write docs/speed.md) $(B)
 
 $(BUILD)/bench/floor: $(BUILD)/bench/floor.o

@@ -3,7 +3,7 @@
 # bring their own npm and conflict with Debian's.
 
 PACKAGES_build := gcc=cc libc6-dev=stdio.h binutils=ar libseccomp-dev=seccomp.h libelf-dev=libelf.h \
-	libsqlite3-dev=sqlite3.h uthash-dev=uthash.h libgit2-dev=git2.h
+	libsqlite3-dev=sqlite3.h uthash-dev=uthash.h libgit2-dev=git2.h libjansson-dev=jansson.h
 
 PACKAGES_demo := $(PACKAGES_build)
 

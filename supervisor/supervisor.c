@@ -19,6 +19,7 @@
 #include "supervisor/stats.h"
 #include "supervisor/trace.h"
 #include "supervisor/tracer.h"
+#include "vfs/stale.h"
 
 enum {
 	DESCRIPTOR_TABLE_SIZE = 512
@@ -110,6 +111,7 @@ static int start_command(const struct launch *launch, const struct inheritance *
 {
 	int error = checked(sandbox_join(launch->sandbox), "record this run in the sandbox");
 
+	stale_join();
 	if (!error)
 		error = inherit_descriptors(launch);
 	if (!error)
@@ -150,6 +152,7 @@ static struct report run(const struct launch *launch)
 		receivers_stop();
 		pin_end();
 		stats_print();
+		report.changed_workspace = stale_settle();
 	}
 	vfs_stop();
 	return report;

@@ -59,6 +59,7 @@ struct report {
 	} kind;
 	int status;
 	unsigned killed; /* processes that outlived the command */
+	bool changed_workspace;
 };
 
 /*

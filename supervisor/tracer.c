@@ -82,7 +82,8 @@ static void watch_job_control(pid_t tid, int status)
 	if (command.stopped ? !stops_is_trap(status) : !stops_is_group_stop(status))
 		return;
 	AUTO_TASK struct task *task = task_find(tid);
-	struct report report = {command.stopped ? REPORT_CONTINUED : REPORT_STOPPED, WSTOPSIG(status), 0};
+	struct report report = {.kind = command.stopped ? REPORT_CONTINUED : REPORT_STOPPED,
+				.status = WSTOPSIG(status)};
 
 	if (!task || task->caller.tgid != command.pid || command.ended)
 		return;
@@ -197,8 +198,9 @@ struct report tracer_run(void)
 		if (!await_sources(more ? 0 : deadline))
 			break;
 	}
-	struct report report = {command.ended ? REPORT_ENDED : REPORT_FAILED, command.status,
-				kill_processes()};
+	struct report report = {.kind = command.ended ? REPORT_ENDED : REPORT_FAILED,
+				.status = command.status,
+				.killed = kill_processes()};
 
 	reap_all();
 	return report;

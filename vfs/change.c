@@ -11,6 +11,7 @@
 #include "vfs/operations.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
+#include "vfs/stale.h"
 #include "vfs/watch.h"
 
 #define UNCHANGED ((uid_t)-1)
@@ -29,6 +30,8 @@ int change_begin(struct lookup *lookup, enum store_flag flags)
 {
 	int err = copy_up(lookup, CONTENT_ALL);
 
+	if (!err)
+		err = stale_note(lookup->node, false);
 	if (err || !node_is_directory(lookup->node))
 		return err;
 	return layer_take_over(lookup->node, flags | STORE_OWN_TIMES);

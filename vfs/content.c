@@ -21,14 +21,19 @@ static _Thread_local struct {
 	bool exists, has_restarted;
 } staged;
 
+static int claim(struct inode *inode, struct store_file *file)
+{
+	inode->row.content = store_new_content(vfs.store, inode->row.id);
+	return store_claim_file(vfs.store, inode->row.content, file);
+}
+
 int content_create(struct inode *inode, int flags)
 {
 	struct store_file file;
-	int err = store_claim_file(vfs.store, inode->row.id, &file);
+	int err = claim(inode, &file);
 
 	if (err)
 		return err;
-	inode->row.content = inode->row.id;
 	if (!S_ISFIFO(inode->row.mode))
 		return or_errno(openat(file.dir, file.name, flags | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 	return mkfifoat(file.dir, file.name, 0600) < 0 ? last_error() : content_open(inode, O_PATH);
@@ -140,9 +145,8 @@ static int rename_staged(const struct store_file *file)
 int content_place(struct inode *inode)
 {
 	struct store_file file;
-	int err = store_claim_file(vfs.store, inode->row.id, &file);
+	int err = claim(inode, &file);
 
-	inode->row.content = inode->row.id;
 	return err ? err : rename_staged(&file);
 }
 
@@ -155,6 +159,8 @@ static bool is_shared(const struct store_file *file)
 
 int content_unshare(struct inode *inode, int64_t keep)
 {
+	bool frozen = store_is_frozen(vfs.store, inode->row.content);
+	bool marked = inode->row.flags & STORE_UNCHANGED;
 	AUTO_CLOSE int source = -1;
 	struct store_file file;
 	int err;
@@ -162,13 +168,15 @@ int content_unshare(struct inode *inode, int64_t keep)
 	if (!S_ISREG(inode->row.mode) || vfs.sandbox->throw_away)
 		return 0;
 	err = store_file(vfs.store, inode->row.content, &file);
-	if (err || !is_shared(&file))
+	if (err || !(frozen || marked || is_shared(&file)))
 		return err;
 	/* Under the writer lock, since another run may be about to do the same. */
 	err = operation_will_write();
-	if (err || !is_shared(&file))
-		return err;
-	source = content_open(inode, O_RDONLY);
-	err = source < 0 ? source : content_stage(source, keep);
-	return err ? err : rename_staged(&file);
+	if (!err && (frozen || is_shared(&file))) {
+		source = content_open(inode, O_RDONLY);
+		err = source < 0 ? source : content_stage(source, keep);
+		if (!err)
+			err = frozen ? content_place(inode) : rename_staged(&file);
+	}
+	return err || !(frozen || marked) ? err : inode_save(inode);
 }

@@ -21,7 +21,7 @@ int content_stage(int source, int64_t keep);
 int content_place(struct inode *inode);
 
 /*
- * A snapshot shares content files through hard links. Gives the inode one of its own, with the first `keep`
- * bytes, before anything changes it.
+ * Snapshots freeze content files, and forks share them through hard links. Gives the inode one of its own,
+ * with the first `keep` bytes, before anything changes it.
  */
 int content_unshare(struct inode *inode, int64_t keep);

@@ -6,9 +6,11 @@
 #include "base/path.h"
 #include "policy/files.h"
 #include "vfs/host.h"
+#include "vfs/stale_git.h"
 
 enum {
-	TEXT_MAX = 256 << 10
+	TEXT_MAX = 256 << 10,
+	REF_MAX = 65,
 };
 
 static bool may_need_merging(const char *path, const struct attributes *file)
@@ -16,6 +18,8 @@ static bool may_need_merging(const char *path, const struct attributes *file)
 	const char *workspace = vfs.policy->workspace;
 	const char *inside = workspace ? path_below(path, workspace) : NULL;
 
+	if (S_ISREG(file->mode) && file->size <= REF_MAX && strstr(path, "/refs/") && git_holds(path))
+		return true;
 	return inside && *inside && S_ISREG(file->mode) && file->size <= TEXT_MAX &&
 	       !strstr(inside - 1, "/.git/") && !strstr(inside - 1, "/node_modules/") &&
 	       !(policy_classify_file(vfs.policy, path, false) & (FILE_SECRET | FILE_DENIED));

@@ -155,7 +155,7 @@ static int create_nameless_in_layer(const struct lookup *lookup, struct node *no
 	if (err)
 		return err;
 	node_set_inode(node, inode);
-	inode->row.content = inode->row.id;
+	inode->row.content = store_new_content(vfs.store, inode->row.id);
 	inode->row.links = 0;
 	inode->unlinked = true;
 	inode->linkable = !(creation->flags & O_EXCL);

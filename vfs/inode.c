@@ -85,6 +85,8 @@ int inode_check(struct inode *inode)
 
 int inode_save(struct inode *inode)
 {
+	/* The end of the run marks it again, if it still equals the host's file. */
+	inode->row.flags &= ~STORE_UNCHANGED;
 	return inode->unlinked ? 0 : store_put_node(vfs.store, &inode->row);
 }
 

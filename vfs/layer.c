@@ -7,6 +7,7 @@
 #include "vfs/cover.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
+#include "vfs/stale.h"
 #include "vfs/xattr.h"
 
 struct slot {
@@ -247,6 +248,8 @@ int layer_set_entry(struct node *node, const struct inode *inode)
 	if (!result)
 		result = make_slot(node, &slot);
 	if (!result)
+		result = stale_note(node, true);
+	if (!result)
 		result = cover_host_file(node, inode == NULL);
 	if (result < 0)
 		return result;
@@ -299,6 +302,7 @@ int layer_drop_link(struct node *node)
 	if (inode->held)
 		collect_count(COLLECT_FILE);
 	else if (!err && (inode->row.content || is_directory))
-		err = store_remove_file_on_commit(vfs.store, inode->row.id);
+		err = store_remove_file_on_commit(vfs.store,
+						  is_directory ? inode->row.id : inode->row.content);
 	return err;
 }

@@ -149,7 +149,7 @@ static int name_content(struct lookup *from)
 	struct inode *inode = from->node->inode;
 	AUTO_CLOSE int file = lookup_open_file(from, O_PATH);
 	struct store_file place;
-	int err = file < 0 ? file : store_claim_file(vfs.store, inode->row.id, &place);
+	int err = file < 0 ? file : store_claim_file(vfs.store, inode->row.content, &place);
 
 	if (!err)
 		err = or_errno(

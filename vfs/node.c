@@ -7,6 +7,7 @@
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/secrecy.h"
+#include "vfs/stale.h"
 
 /* How long a directory's cached mode serves for passing through it. The host checks its own at once. */
 #define TRUST_NS INT64_C(100000000)
@@ -275,10 +276,13 @@ int node_child(struct node *parent, const char *name, bool exact, struct node **
 		struct node *node = find_or_add(parent, name);
 		int result = node ? node_check_layer(node) : -ENOMEM;
 
-		if (result > 0)
+		if (result > 0) {
 			node_detach(node);
-		else if (!result && (exact || !is_trusted(node)))
+		} else if (!result && (exact || !is_trusted(node))) {
 			result = node_check_host(node);
+			if (!result)
+				result = stale_review(node);
+		}
 		if (result < 0)
 			return result;
 		if (!node->detached) {

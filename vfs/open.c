@@ -14,6 +14,7 @@
 #include "vfs/permission.h"
 #include "vfs/pty.h"
 #include "vfs/secrecy.h"
+#include "vfs/stale.h"
 #include "vfs/watch.h"
 
 /* The flags that the open file keeps, or that act on the real file. */
@@ -159,7 +160,9 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 		err = secrecy_check_write(node, false);
 		return err ? err : clear_set_id(lookup);
 	}
-	err = node->inode ? content_unshare(node->inode, keep) : copy_up(lookup, keep);
+	err = node->inode ? stale_note(node, false) : 0;
+	if (!err)
+		err = node->inode ? content_unshare(node->inode, keep) : copy_up(lookup, keep);
 	if (!err)
 		watch_report(WATCH_OPENED, node);
 	return err;
@@ -167,8 +170,10 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 
 static int open_regular(struct lookup *lookup, int flags)
 {
-	int err = permission_for_open(flags) & W_OK ? prepare_to_write(lookup, flags) : 0;
+	int err;
 
+	stale_warn(lookup->node);
+	err = permission_for_open(flags) & W_OK ? prepare_to_write(lookup, flags) : 0;
 	return err ? err : open_data(lookup, flags & REAL_FLAGS);
 }
 

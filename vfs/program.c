@@ -5,6 +5,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/secrecy.h"
+#include "vfs/stale.h"
 
 /* Linux grants a read lease only on a file that no one has open for writing. */
 static bool has_writer(int fd)
@@ -43,6 +44,7 @@ static int open_node(struct lookup *lookup)
 		return fd;
 	if ((node->inode || mount_writes_host(node->mount)) && has_writer(fd))
 		return -ETXTBSY;
+	stale_warn(node);
 	if (node->inode)
 		return descriptor_register(take_fd(&fd), NULL, DESCRIPTOR_CONTENT, node);
 	return descriptor_register(take_fd(&fd), lookup_data(lookup) ? NULL : &node->lower, DESCRIPTOR_HOST,

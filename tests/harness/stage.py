@@ -13,7 +13,8 @@ BUILD = Path(os.environ.get("UKRUN_BUILD", CHECKOUT / "build"))
 def fill_stage(stage):
     """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from tests/."""
     shutil.copytree(BUILD / "tests/bin", stage / "bin")
-    shutil.copy(BUILD / "ukrun", stage / "bin")
+    for program in "ukrun", "ukctl":
+        shutil.copy(BUILD / program, stage / "bin")
     for folder in "cases", "projects", "property":
         shutil.copytree(TESTS / folder, stage / folder)
     compileall.compile_dir(stage / "cases", quiet=1)
