@@ -8,6 +8,17 @@
 #include "store/database.h"
 #include "store/snapshot.h"
 
+/* A shared one would connect the two sandboxes. */
+static int copy_fifo(const struct store_file *file, int folder)
+{
+	struct stat status;
+
+	if (fstatat(file->dir, file->name, &status, 0) < 0 || mkfifoat(folder, file->name, 0600) < 0)
+		return last_error();
+	return or_errno(
+		utimensat(folder, file->name, (struct timespec[]){status.st_atim, status.st_mtim}, 0));
+}
+
 static int share_file(struct store *store, int64_t content, mode_t mode, int folder)
 {
 	struct store_file file;
@@ -15,10 +26,8 @@ static int share_file(struct store *store, int64_t content, mode_t mode, int fol
 
 	if (err)
 		return err;
-	/* A shared FIFO would connect the two sandboxes. */
-	if (S_ISFIFO(mode))
-		return or_errno(mkfifoat(folder, file.name, 0600));
-	err = or_errno(linkat(file.dir, file.name, folder, file.name, 0));
+	err = S_ISFIFO(mode) ? copy_fifo(&file, folder)
+			     : or_errno(linkat(file.dir, file.name, folder, file.name, 0));
 	return err == -ENOENT ? -EIO : err;
 }
 
