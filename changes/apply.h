@@ -1,0 +1,14 @@
+/* Builds the journals of apply and unapply. The caller holds the sandbox alone, and runs the journal. */
+#pragma once
+
+#include "changes/import.h"
+#include "changes/set.h"
+
+/* The selected changes, conflicts too, and the imports. */
+int apply_stage(struct journal *journal, const struct change_set *set, struct import *imports);
+
+/* Whether unapply reverses this step of the last apply, and whether the host has changed there since. */
+bool unapply_reverses(const struct step *step);
+bool unapply_conflicts(const struct journal *done, const struct step *step);
+
+int unapply_stage(struct journal *journal, const struct journal *done);

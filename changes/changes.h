@@ -1,0 +1,34 @@
+/*
+ * changes/ compares a sandbox with the host, and carries work from the one to the other. docs/changes.md
+ * has the rules. Only ukctl uses it, from one thread, so it allocates as base/strings.h does.
+ *
+ * The layer is hostile: no name, symlink, setting or program in it is ever followed, obeyed or run.
+ * Every path here is a normal host path, unless it is said to be relative.
+ */
+#pragma once
+
+#include "policy/policy.h"
+#include "store/store.h"
+
+/* What every part works on. The policy names the workspace, which may be NULL. */
+struct review {
+	const struct policy *policy;
+	const struct sandbox *sandbox;
+	struct store *store;
+};
+
+/* What the sandbox has and the host lacks. */
+struct unapplied {
+	size_t files;   /* in the workspace, and not ignored by git */
+	size_t ignored; /* in the workspace */
+	size_t refs;    /* branches, tags and stashes with commits to import */
+};
+
+/* It ends its own transaction. The caller prints a failure. */
+int changes_count(const struct review *review, struct unapplied *unapplied);
+
+/*
+ * Completes or undoes an apply or unapply that was interrupted, and says so. Without one it costs one system
+ * call. Every command that opens the layer calls it first. On failure it has printed the cause.
+ */
+int changes_recover(const struct review *review);

@@ -1,0 +1,198 @@
+#include "changes/disk.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+
+enum {
+	NS_PER_SECOND = 1000000000,
+	CHUNK_SIZE = 64 << 10,
+};
+
+int disk_open(const char *path, int flags)
+{
+	/* Without blocking, since a FIFO may have taken the file's place. */
+	struct open_how how = {
+		.flags = (unsigned)flags | O_CLOEXEC | O_NOFOLLOW |
+			 (flags & O_PATH ? 0 : O_NOCTTY | O_NONBLOCK),
+		.resolve = RESOLVE_NO_SYMLINKS,
+	};
+	int fd = or_errno((int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)));
+
+	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
+}
+
+int disk_open_prefix(const char *path, size_t length, int flags)
+{
+	AUTO_FREE char *directory = must_allocate(strndup(path, length ? length : 1));
+
+	return disk_open(directory, flags | O_DIRECTORY);
+}
+
+int disk_open_parent(const char *path)
+{
+	return disk_open_prefix(path, strrchr(path, '/') - path, O_PATH);
+}
+
+static int64_t to_ns(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec);
+}
+
+int disk_look(const char *path, struct store_version *version, char **target)
+{
+	AUTO_CLOSE int fd = disk_open(path, O_PATH);
+	char text[PATH_MAX];
+	struct stat status;
+	ssize_t length;
+
+	*version = (struct store_version){0};
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	if (fstat(fd, &status) < 0)
+		return last_error();
+	if (target && S_ISLNK(status.st_mode)) {
+		length = readlinkat(fd, "", text, sizeof(text));
+		if (length < 0)
+			return last_error();
+		*target = must_allocate(strndup(text, length));
+	}
+	*version = (struct store_version){(int64_t)status.st_ino, status.st_mode, status.st_size,
+					  to_ns(status.st_mtim), to_ns(status.st_ctim)};
+	return 0;
+}
+
+int disk_list(const char *path, struct strings *names)
+{
+	int fd = disk_open(path, O_RDONLY | O_DIRECTORY), err;
+	DIR *listing;
+
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	listing = must_allocate(fdopendir(fd));
+	for (const struct dirent *entry; errno = 0, (entry = readdir(listing));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			strings_add(names, entry->d_name);
+	err = -errno;
+	closedir(listing);
+	return err;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void names_sort(struct strings *names)
+{
+	size_t kept = 1;
+
+	if (!names->count)
+		return;
+	qsort(names->items, names->count, sizeof(char *), compare_names);
+	for (size_t i = 1; i < names->count; i++) {
+		if (strcmp(names->items[kept - 1], names->items[i]) == 0)
+			free(names->items[i]);
+		else
+			names->items[kept++] = names->items[i];
+	}
+	names->items[kept] = NULL;
+	names->count = kept;
+}
+
+bool version_equal(const struct store_version *a, const struct store_version *b)
+{
+	return a->ino == b->ino && a->mode == b->mode && a->size == b->size && a->mtime == b->mtime &&
+	       a->ctime == b->ctime;
+}
+
+static int copy_range(int from, int to, off_t start, off_t end)
+{
+	if (lseek(to, start, SEEK_SET) < 0)
+		return last_error();
+	while (start < end) {
+		ssize_t copied = copy_file_range(from, &start, to, NULL, end - start, 0);
+
+		if (copied < 0 && errno != ENOSPC && errno != EDQUOT)
+			copied = sendfile(to, from, &start, end - start);
+		if (copied <= 0)
+			return copied ? last_error() : 0;
+	}
+	return 0;
+}
+
+static int create(int dirfd, const char *name)
+{
+	return or_errno(openat(dirfd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+}
+
+int disk_copy(int from, int dirfd, const char *name)
+{
+	AUTO_CLOSE int to = from < 0 ? from : create(dirfd, name);
+	struct stat status;
+	off_t at = 0;
+
+	if (to < 0 || fstat(from, &status) < 0)
+		return to < 0 ? to : last_error();
+	while (at < status.st_size) {
+		off_t data = lseek(from, at, SEEK_DATA);
+		off_t hole = data < 0 ? data : lseek(from, data, SEEK_HOLE);
+		int err;
+
+		if (hole < 0 && errno == ENXIO)
+			break;
+		err = hole < 0 ? last_error() : copy_range(from, to, data, hole);
+		if (err)
+			return err;
+		at = hole;
+	}
+	return at < status.st_size && ftruncate(to, status.st_size) < 0 ? last_error() : take_fd(&to);
+}
+
+int disk_write(const struct buffer *content, int dirfd, const char *name)
+{
+	AUTO_CLOSE int fd = create(dirfd, name);
+
+	return fd < 0 ? fd : buffer_write(content, fd);
+}
+
+/* Skips a hole that both have, which may span terabytes. */
+static off_t next_data(int a, int b, off_t at, off_t size)
+{
+	off_t first = size;
+
+	for (int i = 0; i < 2; i++) {
+		off_t data = lseek(i ? b : a, at, SEEK_DATA);
+
+		if (data < 0 && errno != ENXIO)
+			return at;
+		if (data >= 0 && data < first)
+			first = data;
+	}
+	return first;
+}
+
+bool disk_same_content(int a, int b)
+{
+	static char left[CHUNK_SIZE], right[CHUNK_SIZE];
+	struct stat one, other;
+
+	if (a < 0 || b < 0 || fstat(a, &one) < 0 || fstat(b, &other) < 0 || one.st_size != other.st_size)
+		return false;
+	for (off_t at = 0; at < one.st_size;) {
+		ssize_t size = pread(a, left, sizeof(left), at);
+
+		if (size <= 0 || pread(b, right, size, at) != size || memcmp(left, right, size) != 0)
+			return false;
+		at += size;
+		if (at < one.st_size)
+			at = next_data(a, b, at, one.st_size);
+	}
+	return true;
+}

@@ -1,0 +1,91 @@
+/* Which changes stay in the sandbox: those that would run code on the host, or touch its secrets. */
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "changes/set.h"
+#include "policy/files.h"
+
+const char *hold_name(enum hold hold)
+{
+	static const char *const names[] = {
+		[HOLD_PROTECTED] = "protected",   [HOLD_SECRET] = "secret",
+		[HOLD_REPOSITORY] = "repository", [HOLD_SPECIAL] = "special",
+		[HOLD_UNREADABLE] = "unreadable", [HOLD_TOO_LONG] = "too-long",
+	};
+
+	return names[hold];
+}
+
+/* FAT and NTFS also drop final dots and spaces, and know it by a short name. */
+bool name_means_git(const char *name)
+{
+	size_t length = strlen(".git");
+
+	return strcasecmp(name, "git~1") == 0 ||
+	       (strncasecmp(name, ".git", length) == 0 && !name[length + strspn(name + length, ". ")]);
+}
+
+static bool is_special(int64_t mode)
+{
+	return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
+}
+
+static bool is_secret(const struct change_set *set, const struct shown *file)
+{
+	const struct policy *policy = set->review->policy;
+	unsigned class;
+
+	if (!file->source)
+		return false;
+	class = policy_classify_file(policy, file->source, S_ISDIR(file->is.mode));
+	/* A renamed system directory holds files that no guest could read. */
+	if (class & FILE_DENIED ||
+	    (!file->id && !path_below(file->source, policy->workspace) && !(file->is.mode & S_IROTH)))
+		return true;
+	if (!(class & FILE_SECRET) || S_ISDIR(file->is.mode))
+		return false;
+	return file->id ? !(file->flags & STORE_WAS_TRACKED)
+			: !checkouts_track_content(set->review, set->checkouts, file);
+}
+
+/* Git takes any directory with these names for a repository, and obeys its settings. */
+static int is_bare_head(const struct review *review, const struct change *change)
+{
+	static const char *const signs[] = {"objects", "commondir"};
+
+	if (!change->mode || !change->parent || strcasecmp(basename(change->path), "HEAD") != 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		AUTO_SHOWN struct shown sign = {0};
+		int err = shown_below(review, &change->parent->ours, signs[i], &sign);
+
+		if (err || sign.is.mode)
+			return err ? err : 1;
+	}
+	return 0;
+}
+
+static int is_protected(const struct review *review, const struct change *change)
+{
+	bool is_directory = S_ISDIR(change->mode ? change->mode : change->host.is.mode);
+
+	if (change->in_git_dir ||
+	    policy_classify_file(review->policy, change->path, is_directory) & FILE_PROTECTED)
+		return 1;
+	return is_bare_head(review, change);
+}
+
+int change_find_hold(struct change_set *set, struct change *change)
+{
+	int protected = is_protected(set->review, change);
+
+	if (protected < 0)
+		return protected;
+	if (is_special(change->ours.is.mode) || is_special(change->host.is.mode))
+		change->hold = HOLD_SPECIAL;
+	else if ((change->parent && change->parent->hold == HOLD_SECRET) || is_secret(set, &change->host) ||
+		 is_secret(set, &change->ours))
+		change->hold = HOLD_SECRET;
+	else if (protected)
+		change->hold = HOLD_PROTECTED;
+	return 0;
+}

@@ -1,0 +1,113 @@
+/*
+ * Changes the host all at once or not at all. A journal lists the steps, and its directory holds each file's
+ * old and new content, so it can be completed, undone or reversed without the layer. docs/changes.md has the
+ * format and the phases.
+ */
+#pragma once
+
+#include <uthash.h>
+
+#include "base/progress.h"
+#include "changes/shown.h"
+
+#define AUTO_JOURNAL __attribute__((cleanup(journal_free)))
+#define JOURNAL_UNDER_WAY "applying"
+#define JOURNAL_DONE "applied"
+
+enum step_flag {
+	STEP_PERMANENT = 1 << 0,  /* git objects, on which later commits may build: unapply leaves them */
+	STEP_INDEX = 1 << 1,      /* git rewrites an index even when its entries stay */
+	STEP_FORCED = 1 << 2,     /* it overrides a conflict */
+	STEP_REVERSAL = 1 << 3,   /* of an earlier apply's step */
+	STEP_GIT_LOCKED = 1 << 4, /* git changes this file under NAME.lock */
+
+	/* Such a step changes only the layer, after all others: see changes/edit.h. */
+	STEP_ADOPT = 1 << 5,
+	STEP_ADOPT_WHOLE = 1 << 6,
+	STEP_FORGET = 1 << 7,
+	STEP_IN_LAYER = STEP_ADOPT | STEP_ADOPT_WHOLE | STEP_FORGET,
+};
+
+struct step {
+	char *path;
+	size_t number;
+	unsigned flags;
+	struct store_version before;
+	mode_t after;  /* 0: nothing */
+	size_t anchor; /* the length of the nearest parent that exists both before and after */
+	UT_hash_handle hh;
+};
+
+/* The journal's file has the name of the last phase that it has reached. */
+enum phase {
+	PHASE_NONE,
+	PHASE_PREPARED,
+	PHASE_PLACED,
+	PHASE_SWITCHED,
+	PHASE_REVERTING,
+	PHASE_REVERTED,
+};
+
+struct journal {
+	const struct review *review;
+	char *path; /* its directory, or NULL */
+	int dir;
+	struct step **steps; /* a directory's comes before those below it */
+	size_t count, capacity;
+	struct step *by_path; /* those that change the host */
+	enum phase phase;
+	uint64_t token;   /* in the names of temporary files */
+	int64_t last_run; /* the sandbox's last use when it was written */
+	struct progress progress;
+	const char *culprit; /* the path that a failure is about, or NULL */
+};
+
+/* What a step puts in place. */
+struct source {
+	mode_t mode;
+	const struct buffer *data; /* or else */
+	const struct shown *file;
+};
+
+struct step_name {
+	char text[64];
+};
+
+/* Starts an empty one. Until journal_run(), freeing it deletes it. */
+int journal_create(struct journal *journal, const struct review *review);
+
+/* -ENOENT if there is none. One that was never completely written has no steps and no phase. */
+int journal_load(struct journal *journal, const struct review *review, const char *name);
+void journal_free(struct journal *journal);
+
+/* Saves the host's file, which the caller has looked at, and its replacement. */
+int journal_add(struct journal *journal, const char *path, const struct shown *host,
+		const struct source *source, unsigned flags);
+
+/* Adds the directories that the host lacks on the way to `path`. */
+int journal_add_parents(struct journal *journal, const char *path, unsigned flags);
+void journal_add_edit(struct journal *journal, const char *path, enum step_flag edit);
+
+/*
+ * Takes a new or loaded journal to its end, and removes or keeps it. After a failure the phase tells the
+ * outcome: reverted if the host is as before. -ESTALE: the host has changed at `culprit` meanwhile.
+ */
+int journal_run(struct journal *journal);
+
+/* Whether the host still has what the step has put there. */
+bool step_is_intact(const struct journal *journal, const struct step *step);
+
+/* For the files behind this header. */
+struct step *journal_append(struct journal *journal, const char *path, unsigned flags);
+struct step *journal_find(const struct journal *journal, const char *path, size_t length);
+struct step_name step_saved_name(const struct step *step, const char *suffix);
+struct step_name step_temporary_name(const struct journal *journal, const struct step *step,
+				     const char *suffix);
+int journal_write(struct journal *journal);
+int journal_enter(struct journal *journal, enum phase phase);
+int journal_remove(const struct review *review, const char *name);
+
+/* Each does its part of a phase for one step, and may be repeated after a crash. */
+typedef int step_action(const struct journal *journal, const struct step *step);
+step_action step_place, step_check, step_take_out, step_put_in, step_withdraw, step_bring_back, step_tidy,
+	step_set_mode, step_sync;

@@ -1,0 +1,79 @@
+/* The change set: how the workspace that a sandbox shows differs from the host's. */
+#pragma once
+
+#include "changes/checkout.h"
+#include "changes/moves.h"
+
+#define AUTO_CHANGE_SET __attribute__((cleanup(change_set_free)))
+
+enum change_kind {
+	CHANGE_NONE, /* a directory on the way, a copy that adds nothing, or a file that is the host's alone
+		      */
+	CHANGE_ADDED = 'A',
+	CHANGE_MODIFIED = 'M',
+	CHANGE_DELETED = 'D',
+};
+
+/* Why apply leaves a change in the sandbox. Naming it lifts the first two. */
+enum hold {
+	HOLD_NONE,
+	HOLD_PROTECTED,
+	HOLD_SECRET,
+	HOLD_REPOSITORY,
+	HOLD_SPECIAL,
+	HOLD_UNREADABLE,
+	HOLD_TOO_LONG,
+};
+
+struct change {
+	char *path;
+	struct change *parent; /* NULL for the workspace */
+	struct shown ours, host;
+	mode_t mode;           /* what apply would give it, or 0 */
+	struct buffer *merged; /* with the host's own edits, in place of our data; or NULL */
+	const struct ignore_rules *rules;
+	enum change_kind kind;
+	enum hold hold;
+	bool conflict, ignored;
+	bool in_git_dir; /* a checkout's `.git`, or a setting or hook in it */
+	bool displaced;  /* a file has taken the place of a directory above it */
+	bool stays;      /* the host keeps something at or below it */
+	size_t below;    /* how many changes it holds, at any depth */
+
+	/* Set by change_set_select(). */
+	bool in_scope; /* at or below one of the paths */
+	bool named;    /* and that path lifts its hold */
+	bool selected; /* apply writes it */
+	bool touched;  /* it or something below it is selected */
+	bool partial;  /* it or something below it is not */
+
+	struct change *renamed; /* the other half of a rename: see changes/patch.h */
+};
+
+struct change_set {
+	const struct review *review;
+	struct change **items; /* sorted by path, so a directory comes before what it holds */
+	size_t count, capacity;
+	struct checkout *checkouts;
+	struct moves moves;
+};
+
+/* Free the set whether or not this fails. It leaves the store's transaction open. */
+int change_set_scan(struct change_set *set, const struct review *review);
+void change_set_free(struct change_set *set);
+
+struct change *change_set_find(const struct change_set *set, const char *path);
+
+/* Chooses the changes at and below `paths`, or all if there are none, with those that they depend on. */
+void change_set_select(struct change_set *set, const struct strings *paths, bool with_ignored);
+
+/* Whether a report names it. A directory that comes or goes with its files needs no line. */
+bool change_is_listed(const struct change *change);
+bool change_is_directory(const struct change *change);
+const char *change_name(const struct change_set *set, const struct change *change);
+const char *hold_name(enum hold hold);
+
+/* For the scan. The first sets `kind`, `mode`, `conflict` and `merged`; the second `hold`. */
+int change_compare(struct change_set *set, struct change *change);
+int change_find_hold(struct change_set *set, struct change *change);
+bool name_means_git(const char *name);
