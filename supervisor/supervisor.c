@@ -22,6 +22,7 @@
 #include "supervisor/stats.h"
 #include "supervisor/trace.h"
 #include "supervisor/tracer.h"
+#include "vfs/stale.h"
 
 enum {
 	DESCRIPTOR_TABLE_SIZE = 512
@@ -120,6 +121,7 @@ static int start_command(const struct launch *launch, const struct inheritance *
 {
 	int error = checked(sandbox_join(launch->sandbox), "record this run in the sandbox");
 
+	stale_join();
 	ipc_start(launch->sandbox, &hooks_for_ipc);
 	if (!error)
 		error = inherit_descriptors(launch);
@@ -164,6 +166,7 @@ static struct report run(const struct launch *launch)
 		pin_end();
 		netstack_stop();
 		stats_print();
+		report.changed_workspace = stale_settle();
 	}
 	vfs_stop();
 	ipc_stop();
