@@ -66,7 +66,8 @@ static int send_settings(const struct policy *policy, const struct secret_values
 	}
 	if (err)
 		return err;
-	return relay_channel_send(&channel, &(struct relay_message){.kind = RELAY_START}, NULL, -1);
+	return relay_channel_send(
+		&channel, &(struct relay_message){.kind = RELAY_START, .number = network->asks}, NULL, -1);
 }
 
 static int await_readiness(struct network *network)

@@ -9,18 +9,18 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/strings.h"
+#include "cli/insight.h"
 #include "cli/relay.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
-#include "policy/events.h"
 #include "policy/git.h"
 
 enum {
 	WATCH_CHANNEL,
 	WATCH_SIGNALS,
 	WATCH_GIT,
-	WATCH_EVENTS,
-	WATCH_STREAMS
+	WATCH_INSIGHT,
+	WATCH_STREAMS = WATCH_INSIGHT + INSIGHT_WATCH_COUNT
 };
 
 struct run {
@@ -28,7 +28,6 @@ struct run {
 	struct streams *streams;
 	pid_t supervisor;
 	int channel, signals, git;
-	int events; /* borrowed */
 	struct witness witness;
 	struct pollfd *watch;
 	struct report last; /* REPORT_FAILED until the supervisor says otherwise */
@@ -85,16 +84,18 @@ static void pass_signal_on(struct run *run, const struct signalfd_siginfo *info)
 		send_signal(run, signal, to_group);
 }
 
-/* Those that answered questions about git, and a relay that has ended. The other two are waited for by id. */
+/* Hooks, those that answered about git, and a relay that has ended. The other two are waited for by id. */
 static void reap_helpers(const struct run *run)
 {
 	for (;;) {
 		siginfo_t child = {0};
+		int status = 0;
 
 		if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || !child.si_pid ||
 		    child.si_pid == run->supervisor || child.si_pid == run->witness.pid)
 			return;
-		waitpid(child.si_pid, NULL, 0);
+		waitpid(child.si_pid, &status, 0);
+		insight_child_ended(child.si_pid, status);
 	}
 }
 
@@ -169,7 +170,7 @@ static void wait_and_serve(struct run *run)
 	watch[WATCH_CHANNEL] = (struct pollfd){.fd = run->over ? -1 : run->channel, .events = POLLIN};
 	watch[WATCH_SIGNALS] = (struct pollfd){.fd = run->signals, .events = POLLIN};
 	watch[WATCH_GIT] = (struct pollfd){.fd = run->git, .events = POLLIN};
-	watch[WATCH_EVENTS] = (struct pollfd){.fd = run->events, .events = POLLIN};
+	timeout = insight_watch(watch + WATCH_INSIGHT, timeout);
 	if (poll(watch, WATCH_STREAMS + streams_watch_count(run->streams), timeout) < 0)
 		return;
 	signal = streams_serve(run->streams, watch + WATCH_STREAMS);
@@ -179,8 +180,7 @@ static void wait_and_serve(struct run *run)
 		serve_signals(run);
 	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git))
 		close(take_fd(&run->git));
-	if (watch[WATCH_EVENTS].revents && !events_collect())
-		run->events = -1;
+	insight_serve(watch + WATCH_INSIGHT);
 	if (watch[WATCH_CHANNEL].revents)
 		serve_channel(run);
 }
@@ -190,7 +190,7 @@ static _Noreturn void become_supervisor(const struct run *run, const struct laun
 	close(run->channel);
 	close(run->signals);
 	close(run->git);
-	events_become_recorder();
+	insight_become_supervisor();
 	streams_close_our_ends(run->streams);
 	supervisor_main(launch);
 }
@@ -205,13 +205,13 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 				.fd_count = run->streams->fd_count,
 				.terminal = terminal ? terminal->guest_end : -1,
 				.leads_group = getpgrp() == getpid()};
-	int ends[2];
+	int ends[2], err;
 
 	run->signals = signals_capture(&launch.blocked, &launch.ignored);
 	run->git = run->signals < 0 ? run->signals : git_channel_open(run->policy);
-	run->events = run->git < 0 ? run->git : events_open(false, NULL, NULL);
-	if (run->events < 0)
-		return run->events;
+	err = run->git < 0 ? run->git : insight_start(run->policy, sandbox, run->streams);
+	if (err)
+		return err;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return last_error();
 	run->channel = ends[0];
@@ -220,7 +220,7 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 	if (run->supervisor == 0)
 		become_supervisor(run, &launch);
 	close(launch.channel);
-	events_become_collector();
+	insight_follow_supervisor();
 	close(take_fd(&run->policy->git_channel));
 	relay_process_let_go(run->policy);
 	return run->supervisor < 0 ? run->supervisor : 0;
@@ -238,16 +238,20 @@ static void explain_loss(int status)
 
 static void follow_to_end(struct run *run)
 {
+	struct rusage usage = {0};
 	int status = 0;
 
 	streams_start(run->streams);
 	witness_start(&run->witness);
 	while (!run->over)
 		wait_and_serve(run);
+	insight_stop_asking();
 	witness_dismiss(&run->witness);
 	while (!streams_finish(run->streams) && !run->abandoned)
 		wait_and_serve(run);
-	waitpid(run->supervisor, &status, 0);
+	wait4(run->supervisor, &status, 0, &usage);
+	if (run->last.kind == REPORT_ENDED)
+		insight_command_ended(&usage);
 	witness_reap(&run->witness);
 	if (run->last.kind == REPORT_ENDED && WIFSIGNALED(run->last.status)) {
 		streams_release_terminals(run->streams);
@@ -281,7 +285,6 @@ int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *
 	else
 		follow_to_end(&run);
 	streams_free(streams);
-	events_close();
 	cleanup_close(&run.channel);
 	cleanup_close(&run.signals);
 	cleanup_close(&run.git);

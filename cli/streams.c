@@ -214,8 +214,11 @@ size_t streams_watch_count(const struct streams *streams)
 
 int streams_watch(const struct streams *streams, struct pollfd *watch)
 {
-	for (size_t i = 0; i < streams->terminal_count; i++, watch += 2)
-		terminal_watch(&streams->terminals[i], watch);
+	for (size_t i = 0; i < streams->terminal_count; i++, watch += 2) {
+		watch[0] = watch[1] = (struct pollfd){.fd = -1};
+		if (!streams->terminals_held)
+			terminal_watch(&streams->terminals[i], watch);
+	}
 	for (size_t i = 0; i < streams->bridge_count; i++, watch += 2) {
 		bridge_watch(&streams->bridges[i], watch);
 		/* poll reports a hang-up even if asked for nothing. */
@@ -231,7 +234,8 @@ int streams_serve(struct streams *streams, const struct pollfd *watch)
 	int signal = 0;
 
 	for (size_t i = 0; i < streams->terminal_count; i++, watch += 2)
-		signal |= terminal_serve(&streams->terminals[i], watch);
+		if (!streams->terminals_held)
+			signal |= terminal_serve(&streams->terminals[i], watch);
 	for (size_t i = 0; i < streams->bridge_count; i++, watch += 2)
 		if (watch[0].revents || watch[1].revents)
 			bridge_serve(&streams->bridges[i]);
@@ -240,7 +244,7 @@ int streams_serve(struct streams *streams, const struct pollfd *watch)
 
 void streams_release_terminals(struct streams *streams)
 {
-	for (size_t i = 0; i < streams->terminal_count; i++)
+	for (size_t i = 0; i < streams->terminal_count && !streams->terminals_held; i++)
 		terminal_release(&streams->terminals[i]);
 }
 

@@ -14,6 +14,7 @@ struct streams {
 	size_t terminal_count;
 	struct bridge *bridges;
 	size_t bridge_count;
+	bool terminals_held; /* nothing passes to or from them, as ukrun itself is asking the user */
 };
 
 /*

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "cli/arguments.h"
+#include "cli/insight.h"
 #include "cli/relay.h"
 #include "cli/run.h"
 #include "cli/signals.h"
@@ -43,6 +44,7 @@ static int run_in_sandbox(struct policy *policy, struct streams *streams)
 		return FAILED;
 	policy_announce_sandbox(policy, sandbox.name);
 	status = run_command(policy, &sandbox, streams);
+	status = insight_report(status);
 	sandbox_close(&sandbox);
 	return status;
 }
@@ -64,18 +66,21 @@ static int obey(char *const *words)
 	struct policy policy;
 	int status;
 
-	if (arguments_parse(&settings, words))
-		return FAILED;
+	if (arguments_parse(&settings, words)) {
+		insight_open(&(struct oversight){.result = settings.oversight.result});
+		return insight_report(FAILED);
+	}
 	if (settings.help || settings.version)
 		return print_information(&settings);
 	message_set_quiet(settings.quiet);
 	if (secret_values_withdraw(&secrets, &settings, words))
 		return FAILED;
-	if (streams_open(&streams, settings.kept_fds, settings.kept_fd_count))
-		return FAILED;
+	status = streams_open(&streams, settings.kept_fds, settings.kept_fd_count);
+	if (insight_open(&settings.oversight) || status)
+		return insight_report(FAILED);
 	status = policy_build(&policy, &settings) ? FAILED : run_with_relay(&policy, &streams, &secrets);
 	policy_free(&policy);
-	return status;
+	return insight_report(status);
 }
 
 int main(int argc, char **argv)

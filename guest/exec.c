@@ -29,6 +29,10 @@ void exec_plan_free(struct exec_plan *plan)
 		return;
 	for (size_t i = 0; i < LOADER_FILES; i++)
 		close_file(&plan->files[i]);
+	buffer_free(&plan->file_path);
+	buffer_free(&plan->program_path);
+	buffer_free(&plan->judged_arguments);
+	buffer_free(&plan->judged_environment);
 	free(plan);
 }
 
@@ -152,6 +156,15 @@ static int vet(struct exec_plan *plan, const struct vfs_caller *caller)
 	return error ? error : elf_vet_interpreter(interpreter->fd, &plan->loader.images[LOADER_INTERPRETER]);
 }
 
+/* A file whose path cannot be told goes by the caller's name for it. */
+static int find_path(const struct exec_plan *plan, struct buffer *path)
+{
+	if (!vfs_node_path(plan->files[LOADER_PROGRAM].node, path) && path->size)
+		return 0;
+	buffer_free(path);
+	return buffer_append_string(path, plan->loader.strings);
+}
+
 int exec_plan_make(const struct vfs_path *at, struct exec_plan **made)
 {
 	struct exec_plan *plan = calloc(1, sizeof(*plan));
@@ -163,7 +176,11 @@ int exec_plan_make(const struct vfs_path *at, struct exec_plan **made)
 	int error = open_file(&plan->files[LOADER_PROGRAM], at);
 
 	if (!error)
+		error = find_path(plan, &plan->file_path);
+	if (!error)
 		error = follow_scripts(plan, at);
+	if (!error)
+		error = find_path(plan, &plan->program_path);
 	if (!error)
 		error = vet(plan, at->caller);
 	if (error) {

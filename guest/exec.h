@@ -13,6 +13,8 @@ struct exec_file {
 
 struct exec_plan {
 	struct exec_file files[LOADER_FILES];
+	struct buffer file_path, program_path; /* resolved guest paths; they differ for a script */
+	struct buffer judged_arguments, judged_environment; /* for syscalls/exec_review.h */
 	struct loader_plan loader;
 };
 

@@ -25,6 +25,7 @@ static void process_put(struct process *process)
 		return;
 	vfs_program_release(process->program);
 	buffer_free(&process->spare_scratch);
+	free(process->program_path);
 	free(process);
 }
 
@@ -68,6 +69,16 @@ static struct task *find_locked(pid_t tid)
 
 	HASH_FIND(hh, table, &tid, sizeof(tid), task);
 	return task;
+}
+
+void task_program_path(pid_t pid, struct buffer *path)
+{
+	pthread_mutex_lock(&lock);
+	const struct task *task = find_locked(pid);
+
+	if (task && task->process->program_path)
+		buffer_append_string(path, task->process->program_path);
+	pthread_mutex_unlock(&lock);
 }
 
 struct task *task_find(pid_t tid)
@@ -214,6 +225,7 @@ static struct process *process_fork(const struct process *parent)
 		return NULL;
 	pthread_mutex_lock(&lock);
 	process->program = share_program(parent);
+	process->program_path = parent->program_path ? strdup(parent->program_path) : NULL;
 	process->core_limit = parent->core_limit;
 	pthread_mutex_unlock(&lock);
 	return process;
@@ -308,6 +320,8 @@ int task_commit_exec(struct task *task)
 	pthread_mutex_lock(&lock);
 	memcpy(task->loading_name, task->plan->loader.command_name, sizeof(task->loading_name));
 	task->loading = true;
+	free(task->process->program_path);
+	task->process->program_path = strdup(task->plan->program_path.data);
 	pthread_mutex_unlock(&lock);
 	task->scratch.address = 0;
 	task->process->spare_scratch.size = 0;

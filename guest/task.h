@@ -50,6 +50,7 @@ struct loader_location {
 struct process {
 	atomic_uint references;
 	struct node *program;     /* under the table's lock; NULL before the first exec and after the exit */
+	char *program_path;       /* under the table's lock: as it was at the exec, or NULL */
 	struct rlimit core_limit; /* under the table's lock: what the guest believes */
 	atomic_bool dumpable;     /* likewise only a belief */
 	struct loader_location loader;
@@ -112,6 +113,9 @@ struct task *task_find(pid_t tid);
 
 /* Fills `view` with references if `tid` is a live thread of this run. */
 bool task_view(pid_t tid, struct vfs_task_view *view);
+
+/* Appends the path of the program that process `pid` runs, if it is known. Takes no lock but the table's. */
+void task_program_path(pid_t pid, struct buffer *path);
 
 /* These append a pid_t for each live thread, or process, of this run. */
 void task_list_threads(struct buffer *tids);

@@ -8,10 +8,13 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "netstack/loop.h"
 #include "netstack/relay_channel.h"
 #include "netstack/relay_dns.h"
 #include "netstack/relay_names.h"
 #include "policy/destination_address.h"
+#include "policy/notes.h"
+#include "policy/questions.h"
 
 enum {
 	REQUESTS_MAX = 16384
@@ -20,6 +23,7 @@ enum {
 /* One that the relay has yet to answer. */
 struct request {
 	uint64_t id, cookie;
+	pid_t pid;
 	bool is_query;
 	struct dns_question question;
 	UT_hash_handle hh;
@@ -43,7 +47,7 @@ static void record(pid_t pid, enum event_kind kind, enum verdict verdict, const 
 		event.cause = CAUSE_NETWORK;
 		event.code = verdict;
 	}
-	event_record(&event);
+	note_or_record(&event);
 	if (policy->trace)
 		message("[%d] %s %s: %s", pid, event_kind_name(kind), target, verdict_text(verdict));
 }
@@ -96,7 +100,7 @@ static int ask(const struct relay_asker *asker, struct relay_message message, co
 	if (!request)
 		return -ENOBUFS;
 	message.id = request->id = ++last_id;
-	message.pid = asker->pid;
+	message.pid = request->pid = asker->pid;
 	request->cookie = asker->cookie;
 	request->is_query = question;
 	if (question)
@@ -131,6 +135,11 @@ static bool is_own_name(const char *name)
 	return name_is_localhost(name) || (gethostname(own, sizeof(own)) == 0 && strcasecmp(own, name) == 0);
 }
 
+static bool may_be_approved(enum verdict verdict)
+{
+	return verdict == VERDICT_UNLISTED && alive && policy->network->asks;
+}
+
 int relay_query(const struct relay_asker *asker, const void *query, size_t size,
 		unsigned char reply[RELAY_DNS_MAX])
 {
@@ -148,19 +157,70 @@ int relay_query(const struct relay_asker *asker, const void *query, size_t size,
 				 question.type == ns_t_aaaa ? &in6addr_loopback : &peer.address, reply);
 	memcpy(peer.name, question.name, sizeof(peer.name));
 	verdict = network_judge_peer(policy->network, &peer);
-	record(asker->pid, EVENT_RESOLVE, verdict, peer.name);
-	if (verdict != VERDICT_ALLOWED)
+	if (verdict != VERDICT_ALLOWED && !may_be_approved(verdict)) {
+		record(asker->pid, EVENT_RESOLVE, verdict, peer.name);
 		return answer(&question, -ENOENT, reply);
+	}
 	if (question.type != ns_t_a && question.type != ns_t_aaaa)
 		return dns_write(&question, ns_r_noerror, NULL, reply);
+	/* The question waits for the connection, which tells the port. Until then the name stays in here. */
+	if (verdict != VERDICT_ALLOWED)
+		return answer(&question, 0, reply);
 	code = ask(asker, (struct relay_message){.kind = RELAY_RESOLVE}, peer.name, &question);
 	return code ? answer(&question, code, reply) : 0;
+}
+
+static int refuse(pid_t pid, const struct peer *peer, enum verdict verdict)
+{
+	char text[PEER_TEXT_SIZE];
+
+	record(pid, EVENT_CONNECT, verdict, peer_format(peer, text));
+	return !*peer->name && address_is_loopback(&peer->address) ? -ECONNREFUSED : -ENETUNREACH;
+}
+
+/* A connection that the user or the hook is being asked about. */
+struct proposal {
+	struct relay_asker asker;
+	struct relay_endpoint to;
+	struct peer peer;
+};
+
+/* On the thread that hears the answers, so it takes its turn by itself. */
+static void on_approval(void *data, bool allowed)
+{
+	AUTO_FREE struct proposal *proposal = data;
+	struct relay_message message = {.kind = RELAY_CONNECT, .number = true, .endpoint = proposal->to};
+	NET_LOCKED;
+	int err = allowed ? ask(&proposal->asker, message, proposal->peer.name, NULL)
+			  : refuse(proposal->asker.pid, &proposal->peer, VERDICT_UNLISTED);
+
+	if (err)
+		hooks->connected(proposal->asker.cookie, err, 0);
+}
+
+static int seek_approval(const struct proposal *proposal)
+{
+	char text[PEER_TEXT_SIZE];
+	struct event event = {.kind = EVENT_CONNECT,
+			      .cause = CAUSE_NETWORK,
+			      .code = VERDICT_UNLISTED,
+			      .pid = proposal->asker.pid,
+			      .target = peer_format(&proposal->peer, text)};
+	struct proposal *kept = malloc(sizeof(*kept));
+	int err;
+
+	if (!kept)
+		return -ENOMEM;
+	*kept = *proposal;
+	err = question_ask(&event, on_approval, kept);
+	if (err)
+		free(kept);
+	return err;
 }
 
 int relay_connect(const struct relay_asker *asker, const struct relay_endpoint *to)
 {
 	struct peer peer = {.address = to->address, .port = to->port};
-	char text[PEER_TEXT_SIZE];
 	enum verdict verdict;
 
 	if (!to->port)
@@ -176,8 +236,9 @@ int relay_connect(const struct relay_asker *asker, const struct relay_endpoint *
 	if (verdict == VERDICT_ALLOWED)
 		return ask(asker, (struct relay_message){.kind = RELAY_CONNECT, .endpoint = *to}, peer.name,
 			   NULL);
-	record(asker->pid, EVENT_CONNECT, verdict, peer_format(&peer, text));
-	return !*peer.name && address_is_loopback(&peer.address) ? -ECONNREFUSED : -ENETUNREACH;
+	if (may_be_approved(verdict) && !seek_approval(&(struct proposal){*asker, *to, peer}))
+		return 0;
+	return refuse(asker->pid, &peer, verdict);
 }
 
 int relay_connect_socket(const struct relay_asker *asker, const char *host_path)
@@ -207,6 +268,8 @@ static void complete(struct request *request, int error, uint64_t ticket)
 	unsigned char reply[RELAY_DNS_MAX];
 
 	HASH_DEL(requests, request);
+	if (request->is_query && !error)
+		record(request->pid, EVENT_RESOLVE, VERDICT_ALLOWED, request->question.name);
 	if (request->is_query)
 		hooks->answered(request->cookie, reply, answer(&request->question, error, reply));
 	else

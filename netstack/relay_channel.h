@@ -20,13 +20,13 @@ enum relay_kind {
 	/* From ukrun. */
 	RELAY_RULE,   /* `number` is an enum network_option, and the text its value */
 	RELAY_SECRET, /* the text is the value for the rule just before */
-	RELAY_START,
+	RELAY_START,  /* `number` says whether a connection can be approved */
 	/* To ukrun. On failure the relay prints why and exits. */
 	RELAY_TRUST, /* a descriptor that holds the enum trust_file in `number` */
 	RELAY_READY,
 	/* From the supervisor. The first three get a RELAY_RESULT with their `id`. */
-	RELAY_RESOLVE,        /* does the name in the text exist? */
-	RELAY_CONNECT,        /* to `endpoint`, or with a name in the text to its port there */
+	RELAY_RESOLVE, /* does the name in the text exist? */
+	RELAY_CONNECT, /* to `endpoint`, or with a name in the text to its port there; `number` if approved */
 	RELAY_CONNECT_SOCKET, /* to the path in the text */
 	RELAY_ATTACH,         /* the descriptor, for the ticket in `id`, with `number` bytes of filler */
 	RELAY_DROP,           /* the ticket in `id` */

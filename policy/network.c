@@ -25,8 +25,9 @@ bool network_needs_authority(const struct network *network)
 
 bool network_needs_relay(const struct network *network)
 {
-	return network_needs_authority(network) || has_option(network, NETWORK_ALLOW) ||
-	       has_option(network, NETWORK_ALLOW_SOCKET) || has_option(network, NETWORK_PUBLISH);
+	return (network && network->asks) || network_needs_authority(network) ||
+	       has_option(network, NETWORK_ALLOW) || has_option(network, NETWORK_ALLOW_SOCKET) ||
+	       has_option(network, NETWORK_PUBLISH);
 }
 
 const char *verdict_text(enum verdict verdict)

@@ -54,6 +54,7 @@ enum trust_file {
 struct network {
 	struct network_rule *rules;
 	size_t count;
+	bool asks; /* someone may allow, for one connection, what no rule does */
 	/* Set by ukrun once the relay is up. */
 	bool has_relay;
 	int channel; /* the supervisor's end of the socket to it */

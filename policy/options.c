@@ -101,6 +101,20 @@ static int add_network(struct settings *settings, const struct option_spec *opti
 	return network_add(&settings->network, (enum network_option)option->detail, value);
 }
 
+static int set_hook_timeout(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	char *end;
+	unsigned long seconds = strtoul(value, &end, 10);
+
+	if (!isdigit((unsigned char)*value) || (*end && strcmp(end, "s") != 0) || !seconds ||
+	    seconds > INT_MAX) {
+		message("--%s %s: give a number of seconds, such as 60", option->name, value);
+		return -EINVAL;
+	}
+	settings->oversight.hook_seconds = seconds;
+	return 0;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct option_spec option_table[] = {
@@ -140,7 +154,24 @@ const struct option_spec option_table[] = {
 	{NULL, "cacert", 0, "FILE", "also trust these when ukrun verifies a server", add_network,
 	 NETWORK_CACERT},
 
-	{"Insight", "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
+	{"Approval", "deny-command", 0, "PATTERN", "refuse commands such as 'git push*'", add_text,
+	 FIELD(oversight.denied_commands)},
+	{NULL, "ask-command", 0, "PATTERN", "ask before such commands", add_text,
+	 FIELD(oversight.asked_commands)},
+	{NULL, "ask", 0, NULL, "ask before refusing a destination or a secret", set_flag,
+	 FIELD(oversight.ask)},
+	{NULL, "hook", 0, "COMMAND", "ask a program instead, and about every exec", set_text,
+	 FIELD(oversight.hook)},
+	{NULL, "hook-timeout", 0, "SECONDS", "how long it may take to answer (default 10)", set_hook_timeout,
+	 0},
+	{NULL, "learn", 0, "FILE", "trust the command, and write the policy it needs", set_text,
+	 FIELD(oversight.learn)},
+
+	{"Insight", "result", 0, "FILE", "write how the run ended, as JSON", set_text,
+	 FIELD(oversight.result)},
+	{NULL, "audit", 0, "FILE", "append the run's events, as JSON Lines", set_text,
+	 FIELD(oversight.audit)},
+	{NULL, "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
 	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
 	{NULL, "fail", 0, "RULE", "inject faults: 'CALL[:GLOB]=ERRNO[@N or %P]'", add_text, FIELD(faults)},
 	{NULL, "fail-seed", 0, "N", "choose which calls %P strikes", set_text, FIELD(fault_seed)},
@@ -215,6 +246,7 @@ void settings_free(struct settings *settings)
 	strings_free(&settings->allowed_files);
 	strings_free(&settings->variables);
 	strings_free(&settings->command);
+	oversight_free(&settings->oversight);
 	strings_free(&settings->faults);
 	free(settings->fault_seed);
 	network_free(&settings->network);

@@ -27,6 +27,7 @@ struct settings {
 	struct network network;
 	int *kept_fds; /* sorted, distinct, all above 2 */
 	size_t kept_fd_count;
+	struct oversight oversight;
 	char *workspace, *directory, *name;
 	bool throw_away, isolated, trace, stats, quiet, help, version;
 };

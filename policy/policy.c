@@ -179,6 +179,7 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 	}
 	view_add_network(view, policy->network, environment);
 	view_hide_credentials(view, environment);
+	oversight_shape_view(&policy->oversight, view);
 	view_finish(view);
 	policy->start = view_choose_start(view, settings);
 	return policy->start ? 0 : -ENOENT;
@@ -213,12 +214,16 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		policy->kept_fds[i] = settings->kept_fds[i];
 }
 
-static int copy_network(struct policy *policy, const struct network *given)
+static int copy_network(struct policy *policy, const struct network *given, const struct oversight *oversight)
 {
 	int err = 0;
 
-	if (given->count)
-		policy->network = must_allocate(calloc(1, sizeof(*policy->network)));
+	if (!given->count && !oversight->learn && !oversight_asks(oversight))
+		return 0;
+	policy->network = must_allocate(calloc(1, sizeof(*policy->network)));
+	policy->network->asks = oversight_asks(oversight);
+	if (oversight->learn)
+		err = network_add(policy->network, NETWORK_ALLOW, "*");
 	for (size_t i = 0; !err && i < given->count; i++)
 		err = network_add(policy->network, given->rules[i].option, given->rules[i].text);
 	return err;
@@ -233,8 +238,9 @@ int policy_build(struct policy *policy, const struct settings *settings)
 
 	copy_plain_settings(policy, settings);
 	if (!err)
-		err = copy_network(policy, &settings->network);
+		err = copy_network(policy, &settings->network, &settings->oversight);
 	network_add_variables(policy->network, &environment);
+	oversight_copy(&policy->oversight, &settings->oversight);
 	policy->environment = environment.items;
 	policy->argv = choose_command(settings, &environment);
 	view_add_system(&view, home);
@@ -290,6 +296,7 @@ void policy_free(struct policy *policy)
 		strings_free(&lists[i]);
 	mount_rules_free(policy->mounts, policy->mount_count);
 	file_rules_free(policy->files);
+	oversight_free(&policy->oversight);
 	fault_rules_free(&policy->faults);
 	cleanup_close(&policy->git_channel);
 	if (policy->network)

@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "policy/fault_rules.h"
+#include "policy/oversight.h"
 
 struct file_rules;
 struct network;
@@ -38,6 +39,7 @@ struct mount_rule {
 	enum mount_kind kind;
 	bool public_only; /* only what every user may read can be read */
 	bool named;       /* the user asked for it, so it is neither secret nor protected itself */
+	bool learning;    /* it is private but for --learn */
 	mode_t mode;      /* permission bits of a MOUNT_PRIVATE or MOUNT_GENERATED */
 	uid_t owner;      /* its owner */
 	/* Called in the supervisor, at most once and only on use. -ENOENT: there is no such file. */
@@ -53,6 +55,7 @@ struct policy {
 	char *state_dir;    /* a normal host path */
 	bool throw_away;    /* --rm or --isolated */
 	bool trace, stats, quiet;
+	struct oversight oversight;
 	struct fault_rules faults;
 
 	/* Sorted so that parents come first. Guest paths are distinct, and the first is "/". */

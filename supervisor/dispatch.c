@@ -3,6 +3,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
 #include "supervisor/faults.h"
+#include "supervisor/observer.h"
 #include "supervisor/stats.h"
 
 static long run_handler(struct call *call, call_handler *handler)
@@ -13,7 +14,7 @@ static long run_handler(struct call *call, call_handler *handler)
 	task->wait_is_due = task->wait && diversion_left_wait(call);
 	if (task->woken)
 		task->woken = false;
-	long result = handler(call);
+	long result = observer_run_handler(call, handler);
 
 	if (task->wait_is_due && call->action != CALL_WAIT)
 		task_set_wait(task, NULL);
@@ -28,7 +29,8 @@ static long decide(struct call *call, const struct outcome *outcome)
 		return fault;
 	if (outcome->disposition == FORWARDED)
 		return call_continue(call);
-	return outcome->disposition == REFUSED ? -outcome->error : run_handler(call, outcome->handler);
+	return outcome->disposition == REFUSED ? observer_refuse(call, outcome)
+					       : run_handler(call, outcome->handler);
 }
 
 long dispatch(struct call *call, const struct outcome *outcome)

@@ -14,9 +14,11 @@
 #include "ipc/ipc.h"
 #include "netstack/netstack.h"
 #include "policy/events.h"
+#include "policy/questions.h"
 #include "supervisor/confine.h"
 #include "supervisor/faults.h"
 #include "supervisor/listener.h"
+#include "supervisor/observer.h"
 #include "supervisor/receivers.h"
 #include "supervisor/spawn.h"
 #include "supervisor/stats.h"
@@ -143,6 +145,8 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 	if (!error)
 		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 	if (!error)
+		error = checked(questions_start(), "start a thread");
+	if (!error)
 		error = checked(receivers_start(), "start a thread");
 	if (error)
 		tracer_kill_all();
@@ -163,6 +167,7 @@ static struct report run(const struct launch *launch)
 	if (!start_command(launch, &inheritance, &spawned) && !start_serving(launch, &spawned)) {
 		report = tracer_run();
 		receivers_stop();
+		questions_stop();
 		pin_end();
 		netstack_stop();
 		stats_print();
@@ -182,6 +187,7 @@ _Noreturn void supervisor_main(const struct launch *launch)
 	mallopt(M_ARENA_MAX, 1);
 	trace_enabled = launch->policy->trace;
 	stats_enabled = launch->policy->stats;
+	observer_start(launch->policy);
 	struct report report = run(launch);
 
 	events_finish();

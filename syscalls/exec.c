@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "guest/exec.h"
+#include "syscalls/exec_review.h"
 #include "syscalls/processes.h"
 
 static void drop_plan(struct task *task)
@@ -44,8 +45,13 @@ static long exec_at(struct call *call, int dirfd, int path_index, unsigned flags
 	drop_plan(task);
 	int error = exec_plan_make(&at, &task->plan);
 
-	if (error)
+	if (!error)
+		error = exec_review_request(task, call_ptr(call, path_index + 1),
+					    call_ptr(call, path_index + 2));
+	if (error) {
+		drop_plan(task);
 		return error;
+	}
 	uint64_t args[6] = {loader->dirfd, loader->path.address, call->args[path_index + 1],
 			    call->args[path_index + 2], AT_EMPTY_PATH};
 
@@ -70,6 +76,10 @@ long sys_loader_fetch(struct call *call)
 
 	if (!plan || file >= LOADER_FILES || plan->files[file].fd < 0)
 		return -ENOSYS;
+	if (file == LOADER_PROGRAM && exec_review_arrival(task)) {
+		kill(task->caller.tgid, SIGKILL);
+		return -EACCES;
+	}
 	if (file == LOADER_PROGRAM) {
 		int error = guest_write(task, call_ptr(call, 1), &plan->loader, exec_plan_size(plan));
 

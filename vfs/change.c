@@ -5,6 +5,7 @@
 #include "vfs/content.h"
 #include "vfs/copy_up.h"
 #include "vfs/create.h"
+#include "vfs/denial.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
@@ -21,7 +22,8 @@ int change_check(struct node *node)
 	int err;
 
 	if (!mount_is_writable(node->mount))
-		return node->mount->rule->kind == MOUNT_READ_ONLY ? -EROFS : -EPERM;
+		return node->mount->rule->kind == MOUNT_READ_ONLY ? denial(CAUSE_READ_ONLY, node, -EROFS)
+								  : -EPERM;
 	err = secrecy_check(node);
 	return err ? err : secrecy_check_write(node, node_is_directory(node));
 }

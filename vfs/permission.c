@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "vfs/denial.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 
@@ -90,7 +91,9 @@ int permission_check(const struct vfs_caller *caller, struct node *node, int wan
 		return -VFS_RESTART;
 	if (allows(caller, node, wanted))
 		return 0;
-	return permission_is_public(node, wanted) && host_allows(node, wanted) ? 0 : -EACCES;
+	if (!permission_is_public(node, wanted))
+		return denial(CAUSE_NOT_PUBLIC, node, -EACCES);
+	return host_allows(node, wanted) ? 0 : -EACCES;
 }
 
 int permission_check_with_mount(const struct vfs_caller *caller, struct node *node, int wanted)
@@ -98,7 +101,7 @@ int permission_check_with_mount(const struct vfs_caller *caller, struct node *no
 	bool holds_data = node_is_directory(node) || node_type(node) == S_IFREG;
 
 	if ((wanted & W_OK) && holds_data && !node->mount->filter && !mount_is_writable(node->mount))
-		return -EROFS;
+		return denial(CAUSE_READ_ONLY, node, -EROFS);
 	return permission_check(caller, node, wanted);
 }
 
@@ -114,7 +117,7 @@ int permission_to_add(const struct vfs_caller *caller, struct node *node)
 	if (node->mount->filter)
 		return node->mount->filter == &proc_filter && !node_exists(node) ? -ENOENT : -EACCES;
 	if (!mount_is_writable(node->mount))
-		return -EROFS;
+		return denial(CAUSE_READ_ONLY, node->parent, -EROFS);
 	return permission_check(caller, parent, W_OK | X_OK);
 }
 

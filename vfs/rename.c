@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "vfs/content.h"
 #include "vfs/copy_up.h"
+#include "vfs/denial.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
@@ -33,7 +34,7 @@ static int check_names(const struct lookup *from, const struct lookup *to, unsig
 	    (old->parent != new->parent &&metadata_device_above(old) != metadata_device_above(new)))
 		return -EXDEV;
 	if (mount_of_name(old)->rule->kind == MOUNT_READ_ONLY)
-		return -EROFS;
+		return denial(CAUSE_READ_ONLY, old->parent, -EROFS);
 	if (!node_exists(old) || (exchange && !node_exists(new)))
 		return -ENOENT;
 	if (flags & RENAME_NOREPLACE && node_exists(new))

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "vfs/content.h"
 #include "vfs/context.h"
+#include "vfs/denial.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
@@ -132,6 +133,7 @@ static int follow(struct walk *walk, struct node *link)
 		err = path.size ? buffer_append_string(&path, walk->rest) : -ENOENT;
 	if (err)
 		return err;
+	note_link(link);
 	buffer_free(&walk->spliced);
 	walk->spliced = path;
 	walk->rest = take_pointer(path.data);
@@ -199,7 +201,7 @@ static int step_down(struct walk *walk, const char *name, bool is_last)
 	if (node_type(child) == S_IFLNK && (!is_last || follows_last(walk)))
 		return follow(walk, child);
 	if (!node_exists(child) && (!is_last || walk->goal == RESOLVE_FILE || walk->goal == RESOLVE_TO_READ))
-		return -ENOENT;
+		return denial_if_not_shown(child, walk->rest);
 	return move_to(walk, child);
 }
 
@@ -265,7 +267,11 @@ int resolve(const struct vfs_path *at, enum resolve_goal goal, struct lookup *lo
 	while (!err && *(walk.rest += strspn(walk.rest, "/")))
 		err = step(&walk);
 	buffer_free(&walk.spliced);
-	return err || walk.unchecked ? err : finish(&walk);
+	if (!err && !walk.unchecked)
+		err = finish(&walk);
+	if (!err)
+		note_use(lookup->node);
+	return err;
 }
 
 static int reopen_descriptor(const struct descriptor *descriptor, int flags)

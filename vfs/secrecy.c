@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "policy/files.h"
+#include "vfs/denial.h"
 #include "vfs/host.h"
 
 enum {
@@ -100,7 +101,7 @@ static int check_layer_file(struct node *node)
 	return class & FILE_SECRET || node_is_directory(node) ? 0 : check_hidden_file(node);
 }
 
-int secrecy_check(struct node *node)
+static int judge(struct node *node)
 {
 	AUTO_HOST_PATH struct host_path path = {0};
 	int class = classify(node, node_is_directory(node));
@@ -114,6 +115,18 @@ int secrecy_check(struct node *node)
 		return 0;
 	err = host_locate(node, &path);
 	return err ? err : check_host_file(node, &path, &node->lower);
+}
+
+static int refuse(const struct node *node, unsigned class)
+{
+	return denial(class & FILE_DENIED ? CAUSE_DENIED_FILE : CAUSE_SECRET, node, -EACCES);
+}
+
+int secrecy_check(struct node *node)
+{
+	int err = judge(node);
+
+	return err == -EACCES ? refuse(node, node->class) : err;
 }
 
 bool secrecy_has_secret_name(struct node *node)
@@ -135,10 +148,10 @@ int secrecy_check_step(struct node *child)
 
 	if (class < 0)
 		return class;
-	if (!(class & HIDING) || child->point || !secrecy_check(parent))
+	if (!(class & HIDING) || child->point || !judge(parent))
 		return 0;
 	if (class & FILE_DENIED || !node_exists(child))
-		return -EACCES;
+		return refuse(child, class);
 	/* A file that git tracks, or that an option lifts, may lie at any depth. */
 	return node_is_directory(child) ? 0 : secrecy_check(child);
 }
@@ -149,8 +162,10 @@ int secrecy_check_write(struct node *node, bool is_directory)
 	int class = mount_writes_host(node->mount) ? classify(node, is_directory) : 0;
 	int err;
 
-	if (class < 0 || class & (FILE_PROTECTED | FILE_DENIED))
-		return class < 0 ? class : -EACCES;
+	if (class < 0)
+		return class;
+	if (class & (FILE_PROTECTED | FILE_DENIED))
+		return denial(class & FILE_DENIED ? CAUSE_DENIED_FILE : CAUSE_PROTECTED, node, -EACCES);
 	if (node_is_on_host(node) || !mount_writes_host(node->mount))
 		return 0;
 	err = host_locate(node, &path);

@@ -251,6 +251,8 @@ static struct dial *dial_new(const struct relay_message *request, const char *na
 	if ((!*name || name_parse(route.peer.name, name, strlen(name))) &&
 	    (request->kind == RELAY_RESOLVE ? *name : route.peer.port))
 		verdict = network_judge_peer(&relay.network, &route.peer);
+	if (verdict == VERDICT_UNLISTED && relay.network.asks && request->number)
+		verdict = VERDICT_ALLOWED;
 	if (verdict != VERDICT_ALLOWED) {
 		control_report_peer(route.pid, &route.peer, verdict);
 		send_result(request->id, request->kind == RELAY_RESOLVE ? -ENOENT : -ENETUNREACH, 0);

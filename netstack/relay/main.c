@@ -43,8 +43,10 @@ static int read_settings(void)
 			message("ukrun-relay is a part of ukrun; run ukrun with --allow-net instead");
 			return err;
 		}
-		if (packet.message.kind == RELAY_START)
+		if (packet.message.kind == RELAY_START) {
+			relay.network.asks = packet.message.number;
 			return 0;
+		}
 		err = take_setting(&packet);
 		if (err)
 			return err;
