@@ -30,13 +30,22 @@ static _Thread_local struct {
 	void (*finish)(void);
 } current;
 
+bool operation_catch_up(void)
+{
+	if (!store_changed(vfs.store))
+		return false;
+	/* A transaction that has read goes on seeing the layer as it was. */
+	store_finish(vfs.store, true);
+	vfs.generation++;
+	return true;
+}
+
 static void begin_attempt(void)
 {
 	vfs.operation++;
 	vfs.now = time_now(CLOCK_MONOTONIC_COARSE);
 	vfs.careful = current.restarts > 0;
-	if (store_changed(vfs.store))
-		vfs.generation++;
+	operation_catch_up();
 	current.fd = -1;
 	current.writing = false;
 }
@@ -63,10 +72,8 @@ int operation_will_write(void)
 	if (err)
 		return err;
 	/* The lock stays with us, so the next attempt is the last for this reason. */
-	if (store_changed(vfs.store) || generation != vfs.generation) {
-		vfs.generation++;
+	if (operation_catch_up() || generation != vfs.generation)
 		return -VFS_RESTART;
-	}
 	current.writing = true;
 	return 0;
 }

@@ -45,6 +45,9 @@ void operation_begin(void);
 /* Returns true to go round again. Otherwise the operation is over, and `result` is final. */
 bool operation_retry(int *result);
 
+/* Takes note of other runs' commits, if there were any. Only before the operation has written. */
+bool operation_catch_up(void);
+
 /* Comes before an operation's first change to the layer. May ask for a restart. */
 int operation_will_write(void);
 

@@ -97,8 +97,7 @@ void watch_peers_drain(void)
 
 	if (!own.fd || ioctl(own.fd, FIONREAD, &unread) < 0 || !unread)
 		return;
-	if (store_changed(vfs.store))
-		vfs.generation++;
+	operation_catch_up();
 	if (unread > fcntl(own.fd, F_GETPIPE_SZ) / FULL_MARGIN * (FULL_MARGIN - 1))
 		watch_overflow();
 	while (unread > 0 && read(own.fd, &message, sizeof(message)) == sizeof(message) && message.size &&
