@@ -12,7 +12,7 @@ PACKAGES_demo := $(PACKAGES_build)
 TOOLCHAIN_PACKAGES := $(PACKAGES_build) git=/usr/bin/git python3=/usr/bin/python3 nodejs=/usr/bin/node \
 	npm=/usr/bin/npm
 
-PACKAGES_test := $(TOOLCHAIN_PACKAGES) libcmocka-dev=/usr/include/cmocka.h \
+PACKAGES_test := $(TOOLCHAIN_PACKAGES) strace=/usr/bin/strace libcmocka-dev=/usr/include/cmocka.h \
 	python3-pytest=/usr/lib/python3/dist-packages/pytest \
 	python3-pytest-xdist=/usr/lib/python3/dist-packages/xdist \
 	python3-venv=/usr/lib/python3*/ensurepip golang-go=/usr/bin/go cargo=/usr/bin/cargo rustc=/usr/bin/rustc \
@@ -22,7 +22,7 @@ PACKAGES_test := $(TOOLCHAIN_PACKAGES) libcmocka-dev=/usr/include/cmocka.h \
 PACKAGES_lint := $(PACKAGES_build) libcmocka-dev=/usr/include/cmocka.h clang-format=clang-format \
 	clang-tidy=clang-tidy shellcheck=shellcheck flake8=/usr/bin/flake8 mypy=/usr/bin/mypy
 
-PACKAGES_bench := $(TOOLCHAIN_PACKAGES) g++=/usr/include/c++ bubblewrap=/usr/bin/bwrap proot=/usr/bin/proot
+PACKAGES_bench := $(TOOLCHAIN_PACKAGES) time=/usr/bin/time g++=/usr/include/c++ bubblewrap=/usr/bin/bwrap proot=/usr/bin/proot
 
 PACKAGE_TOOL = CC='$(CC) $(CPPFLAGS)' mk/packages.sh
 quoted = $(patsubst %,'%',$(sort $1))
