@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -11,7 +12,8 @@
 enum {
 	/* Far above what one read can become. Only a peer that asks TLS for replies and reads none gets here.
 	 */
-	BACKLOG_MAX = 2 << 20
+	BACKLOG_MAX = 2 << 20,
+	BULK_BYTES = 16 << 10,
 };
 
 static char scratch[STREAM_CHUNK];
@@ -48,13 +50,44 @@ int stream_skip_filler(struct stream *stream, size_t filler)
 	return or_errno(setsockopt(stream->fd, SOL_SOCKET, SO_PEEK_OFF, &offset, sizeof(offset)));
 }
 
+/*
+ * Peeking and then discarding copies twice. While much is coming, it pays to ask how much, read all but the
+ * last byte, and peek at that alone.
+ */
+static ssize_t receive_from_guest(struct stream *stream, char bytes[STREAM_CHUNK])
+{
+	int waiting = 0;
+	ssize_t size = 0, peeked;
+	size_t wanted = STREAM_CHUNK;
+
+	if (stream->in_bulk && ioctl(stream->fd, FIONREAD, &waiting) == 0 && waiting >= BULK_BYTES) {
+		struct iovec parts[] = {{&(char){0}, stream->held},
+					{bytes, MIN(waiting - stream->held, STREAM_CHUNK) - 1}};
+
+		size = recvmsg(stream->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_DONTWAIT);
+		if (size <= 0)
+			return size;
+		size -= (ssize_t)stream->held;
+		stream->held = 0;
+		wanted = 1;
+	}
+	peeked = recv(stream->fd, bytes + size, wanted, MSG_DONTWAIT | MSG_PEEK);
+	if (peeked <= 0)
+		return size ? size : peeked;
+	stream->held += peeked;
+	release_held(stream, 1);
+	stream->in_bulk = size + peeked >= BULK_BYTES;
+	return size + peeked;
+}
+
 static ssize_t receive(struct stream *stream, char bytes[STREAM_CHUNK])
 {
 	ssize_t size;
 
 	if (stream->drained)
 		return -EAGAIN;
-	size = recv(stream->fd, bytes, STREAM_CHUNK, MSG_DONTWAIT | (stream->is_guest ? MSG_PEEK : 0));
+	size = stream->is_guest ? receive_from_guest(stream, bytes)
+				: recv(stream->fd, bytes, STREAM_CHUNK, MSG_DONTWAIT);
 	if (size < 0 && errno == EAGAIN) {
 		stream->drained = true;
 		return -EAGAIN;
@@ -63,10 +96,6 @@ static ssize_t receive(struct stream *stream, char bytes[STREAM_CHUNK])
 		stream->ended = true;
 		stream->reset |= size < 0;
 		return 0;
-	}
-	if (stream->is_guest) {
-		stream->held += size;
-		release_held(stream, 1);
 	}
 	return size;
 }

@@ -25,6 +25,7 @@ struct stream {
 	size_t backlog_sent;
 	bool is_guest;
 	size_t held;  /* bytes that are in the guest's socket, but are not to be read again */
+	bool in_bulk; /* the last read was large */
 	bool drained; /* there was nothing to read, and no event since */
 	bool ended;   /* nothing more will be read */
 	bool reset;   /* the peer did not end it in order */
