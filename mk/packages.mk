@@ -3,7 +3,8 @@
 # bring their own npm and conflict with Debian's.
 
 PACKAGES_build := gcc=cc libc6-dev=stdio.h binutils=ar libseccomp-dev=seccomp.h libelf-dev=libelf.h \
-	libsqlite3-dev=sqlite3.h uthash-dev=uthash.h libgit2-dev=git2.h
+	libsqlite3-dev=sqlite3.h uthash-dev=uthash.h libgit2-dev=git2.h libevent-dev=event2/event.h \
+	libssl-dev=openssl/ssl.h node-llhttp=/usr/share/llhttp/llhttp.c
 
 PACKAGES_demo := $(PACKAGES_build)
 
@@ -17,7 +18,8 @@ PACKAGES_test := $(TOOLCHAIN_PACKAGES) libcmocka-dev=/usr/include/cmocka.h \
 	python3-pytest-xdist=/usr/lib/python3/dist-packages/xdist \
 	python3-venv=/usr/lib/python3*/ensurepip golang-go=/usr/bin/go cargo=/usr/bin/cargo rustc=/usr/bin/rustc \
 	default-jdk-headless=/usr/bin/javac sqlite3=/usr/bin/sqlite3 vim=/usr/bin/vim procps=/usr/bin/pgrep \
-	redis-server=/usr/bin/redis-server nginx=/usr/sbin/nginx curl=/usr/bin/curl
+	redis-server=/usr/bin/redis-server nginx=/usr/sbin/nginx curl=/usr/bin/curl openssl=/usr/bin/openssl \
+	python3-pip=/usr/bin/pip3
 
 PACKAGES_lint := $(PACKAGES_build) libcmocka-dev=/usr/include/cmocka.h clang-format=clang-format \
 	clang-tidy=clang-tidy shellcheck=shellcheck flake8=/usr/bin/flake8 mypy=/usr/bin/mypy
