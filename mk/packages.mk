@@ -19,7 +19,7 @@ PACKAGES_test := $(TOOLCHAIN_PACKAGES) libcmocka-dev=/usr/include/cmocka.h \
 	python3-venv=/usr/lib/python3*/ensurepip golang-go=/usr/bin/go cargo=/usr/bin/cargo rustc=/usr/bin/rustc \
 	default-jdk-headless=/usr/bin/javac sqlite3=/usr/bin/sqlite3 vim=/usr/bin/vim procps=/usr/bin/pgrep \
 	redis-server=/usr/bin/redis-server nginx=/usr/sbin/nginx curl=/usr/bin/curl openssl=/usr/bin/openssl \
-	python3-pip=/usr/bin/pip3
+	python3-pip=/usr/bin/pip3 iproute2=/bin/ss
 
 PACKAGES_lint := $(PACKAGES_build) libcmocka-dev=/usr/include/cmocka.h clang-format=clang-format \
 	clang-tidy=clang-tidy shellcheck=shellcheck flake8=/usr/bin/flake8 mypy=/usr/bin/mypy

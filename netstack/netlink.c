@@ -204,6 +204,12 @@ static void answer(struct exchange *exchange)
 	bool only_reads = request->nlmsg_type % 4 == RTM_GETLINK % 4;
 	struct nlmsgerr outcome = {0, *request};
 
+	/* Told this, as by a kernel without those modules, ss reads /proc/net and does not complain. */
+	if (exchange->socket->protocol == NETLINK_SOCK_DIAG) {
+		outcome.error = -ENOENT;
+		add_message(exchange, NLMSG_ERROR, &outcome, sizeof(outcome));
+		return;
+	}
 	if (asks && only_reads && is_dump(exchange)) {
 		dump(exchange);
 		return;

@@ -225,7 +225,7 @@ static int give_integer(char *value, int integer)
 static int protocol_of(const struct socket *socket)
 {
 	if (!socket_is_ip(socket))
-		return 0;
+		return socket->protocol;
 	return socket_is_tcp(socket) ? IPPROTO_TCP : IPPROTO_UDP;
 }
 

@@ -263,7 +263,7 @@ static int check_kind(int domain, int type, int protocol)
 	case AF_NETLINK:
 		if (type != SOCK_RAW && type != SOCK_DGRAM)
 			return -ESOCKTNOSUPPORT;
-		return protocol == NETLINK_ROUTE ? 0 : -EPROTONOSUPPORT;
+		return protocol == NETLINK_ROUTE || protocol == NETLINK_SOCK_DIAG ? 0 : -EPROTONOSUPPORT;
 	default:
 		return domain == AF_PACKET ? -EPERM : -EAFNOSUPPORT;
 	}
@@ -291,10 +291,13 @@ int net_socket(const struct ucred *caller, int domain, int type, int protocol)
 	socket_sweep_if_due();
 	int guest_end = open_for_guest(caller, domain, type, flags, &socket);
 
-	if (guest_end != -ENFILE)
-		return guest_end;
-	socket_sweep(NULL);
-	return open_for_guest(caller, domain, type, flags, &socket);
+	if (guest_end == -ENFILE) {
+		socket_sweep(NULL);
+		guest_end = open_for_guest(caller, domain, type, flags, &socket);
+	}
+	if (guest_end >= 0 && domain == AF_NETLINK)
+		socket->protocol = protocol;
+	return guest_end;
 }
 
 int net_datagram_pair(const struct ucred *caller, int flags, int ends[2])

@@ -17,6 +17,7 @@ enum socket_state {
 struct socket {
 	socket_id id;
 	int domain, type;
+	int protocol; /* of a netlink socket */
 	enum socket_state state;
 	int far;        /* -1 once it is closed or handed on */
 	size_t padding; /* unread bytes at the far end that we wrote ourselves */

@@ -3,6 +3,7 @@ import fcntl
 import os
 import socket
 import struct
+import subprocess
 
 from probe import attempt, case, read, show
 from probe.sockets import bound, dial, listening
@@ -74,3 +75,5 @@ def who_listens_where():
         show(table, (row[1] == "0100007F:%04X" % subject.getsockname()[1], row[2][:8], row[3], row[7]))
     row = row_of("unix", listening(socket.AF_UNIX, "name"), 6)
     show("unix", row[3:6] + row[7:])
+    listed = subprocess.run(["ss", "-Hltn", "sport", "=", str(server.getsockname()[1])], capture_output=True)
+    show("ss", (listed.stdout.split()[:1], listed.stderr))
