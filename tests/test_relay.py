@@ -21,9 +21,12 @@ def outside(scratch):
         yield made
 
 
+def children_of(ukrun):
+    return [int(pid) for pid in Path(f"/proc/{ukrun.pid}/task/{ukrun.pid}/children").read_text().split()]
+
+
 def relay_of(ukrun):
-    children = Path(f"/proc/{ukrun.pid}/task/{ukrun.pid}/children").read_text().split()
-    return next((int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "ukrun-relay\n"), None)
+    return next((pid for pid in children_of(ukrun) if Path(f"/proc/{pid}/comm").read_text() == "ukrun-relay\n"), None)
 
 
 def test_only_what_is_allowed_connects(site, outside):
@@ -118,10 +121,21 @@ for _ in range(2):
 
 
 def test_what_was_written_last_arrives(site, outside):
-    sizes = queue.Queue()
-    port = outside.raw(lambda connection: sizes.put(len(read_all(connection)))).port
-    output_of(site.ukrun("--allow-net=localhost", *python(f"dial('localhost', {port}).sendall(bytes(9000000))")))
-    assert sizes.get(timeout=TIMEOUT) == 9000000
+    sizes, ended = queue.Queue(), threading.Event()
+    port = outside.raw(lambda connection: ended.wait(TIMEOUT) and sizes.put(len(read_all(connection)))).port
+    process = site.start("ukrun", "--allow-net=localhost", *python(f"""
+s, size = dial("localhost", {port}), 0
+s.settimeout(0.5)
+try:
+    while size < 1 << 30:
+        size += s.send(bytes(65536))
+except TimeoutError:
+    print(size)
+"""))
+    size = int(read_line(process))
+    wait_until(lambda: len(children_of(process)) <= 1, "only the relay is left")
+    ended.set()
+    assert sizes.get(timeout=TIMEOUT) == size
 
 
 def test_a_flood_and_a_stall_cost_only_their_connections(site, outside):

@@ -12,11 +12,11 @@ enum {
 	SPARE_DESCRIPTORS = 64,
 	/* Then the other connections get a turn. */
 	STEPS_AT_ONCE = 8,
-	FINISH_SECONDS_MAX = 10,
+	FINISH_SECONDS_MAX = 20,
 };
 
 /* At the end, how long nothing may move before we give up on what is left. */
-static const struct timeval finish_patience = {.tv_sec = 2};
+static const struct timeval finish_patience = {.tv_sec = 5};
 
 struct connection {
 	uint64_t ticket;

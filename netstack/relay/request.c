@@ -66,7 +66,7 @@ static int choose_target(const struct reader *head, bool has_rules, struct buffe
 
 	rest += host_size;
 	if (buffer_printf(&path, "%s%s", host_size && *rest != '/' ? "/" : "", rest))
-		return path.error;
+		return -ENOMEM;
 	return has_rules ? http_target_normalise(target, path.data) : buffer_append_string(target, path.data);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "netstack/relay/exchange.h"
+#include "netstack/relay/proxy.h"
 #include "netstack/relay/secrets.h"
 #include "netstack/relay/tls.h"
 #include "netstack/relay/watch.h"
@@ -243,6 +244,28 @@ static void made_up_addresses_are_distinct_and_bounded(void **state)
 	relay_names_clear();
 }
 
+static bool is_proxied(const char *text)
+{
+	struct peer peer;
+
+	assert_true(peer_parse(&peer, text, strlen(text)));
+	return proxy_for(&peer);
+}
+
+static void no_proxy_names_the_exceptions(void **state)
+{
+	(void)state;
+	setenv("https_proxy", "proxy.test:3128", true);
+	setenv("no_proxy", "A.test, .b.test,c.test:80,<local>,10.0.0.0/8", true);
+	assert_int_equal(proxy_configure(), 0);
+	assert_false(is_proxied("a.test:443") || is_proxied("x.a.test:443") || is_proxied("b.test:443"));
+	assert_false(is_proxied("c.test:80") || is_proxied("10.1.1.1:443") || is_proxied("localhost:443"));
+	assert_true(is_proxied("xa.test:443") && is_proxied("c.test:443") && is_proxied("192.168.0.1:443"));
+	setenv("no_proxy", "*", true);
+	assert_int_equal(proxy_configure(), 0);
+	assert_false(is_proxied("192.168.0.1:443"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -251,6 +274,7 @@ int main(void)
 		cmocka_unit_test(an_exchange_does_not_depend_on_the_cuts),
 		cmocka_unit_test(what_is_held_back_does_not_confirm_a_guess),
 		cmocka_unit_test(damaged_http_leaks_nothing),
+		cmocka_unit_test(no_proxy_names_the_exceptions),
 		cmocka_unit_test(dns_answers_what_was_asked),
 		cmocka_unit_test(made_up_addresses_are_distinct_and_bounded),
 	};
