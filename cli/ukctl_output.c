@@ -21,7 +21,7 @@ json_t *ukctl_json_text(const char *text)
 	AUTO_BUFFER struct buffer printable = {0};
 	json_t *exact = text ? json_string(text) : json_null();
 
-	if (exact)
+	if (exact || !text)
 		return exact;
 	text_append_printable(&printable, text, strlen(text));
 	return must_allocate(printable.error ? NULL : json_string(printable.data));
