@@ -12,12 +12,18 @@ static int stage_change(struct journal *journal, const struct change *change)
 	return journal_add(journal, change->path, &change->host, &source, change->conflict ? STEP_FORCED : 0);
 }
 
-/* What is applied whole leaves the layer in one piece. A directory with a remainder lets the host show. */
+/*
+ * What is applied whole leaves the layer in one piece, and a directory with a remainder lets the host show.
+ * Adopting a renamed one also records its files as gone from their old place, which may be applied later.
+ */
 static void release(struct journal *journal, const struct change *change)
 {
-	if (change->touched && change->partial && S_ISDIR(change->ours.is.mode))
+	const struct shown *ours = &change->ours;
+	bool is_renamed = ours->id && ours->source && !shown_is_in_place(ours, change->path);
+
+	if (change->touched && S_ISDIR(ours->is.mode) && (change->partial || is_renamed))
 		journal_add_edit(journal, change->path, STEP_ADOPT);
-	else if (!change->partial && (!change->parent || change->parent->partial))
+	if (!change->partial && (!change->parent || change->parent->partial))
 		journal_add_edit(journal, change->path, STEP_FORGET);
 }
 

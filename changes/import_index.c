@@ -53,9 +53,8 @@ static int stage_entry(struct import *import, const git_index_entry *ours)
 	entry.flags_extended = ours->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD;
 	if (buffer_append(&import->staged, &entry, sizeof(entry)))
 		return import->staged.error;
-	return entry.mode == GIT_FILEMODE_COMMIT || entry.flags_extended
-		       ? 0
-		       : objects_want(&import->objects, &entry.id, GIT_OBJECT_BLOB);
+	return entry.mode == GIT_FILEMODE_COMMIT ? 0
+						 : objects_want(&import->objects, &entry.id, GIT_OBJECT_BLOB);
 }
 
 static int compare(struct import *import, git_index *ours, git_index *host, git_index *base)

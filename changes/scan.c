@@ -200,14 +200,21 @@ static int add_top(struct scan *scan)
 }
 
 /* What a directory's own change comes to depends on those below it. */
-static void sum_up(struct change *change)
+static bool is_void(const struct change *change)
 {
-	struct change *parent = change->parent;
 	bool host_has_dropped_it =
 		shown_is_in_place(&change->ours, change->path) && !S_ISDIR(change->host.is.mode);
 
-	if (change->hold <= HOLD_SECRET &&
-	    ((host_has_dropped_it && !change->below) || (change->kind == CHANGE_DELETED && change->stays))) {
+	if (change->kind == CHANGE_DELETED && change->stays)
+		return true;
+	return !change->below && (host_has_dropped_it || (change->in_git_dir && change_is_directory(change)));
+}
+
+static void sum_up(struct change *change)
+{
+	struct change *parent = change->parent;
+
+	if (change->hold <= HOLD_SECRET && is_void(change)) {
 		change->kind = CHANGE_NONE;
 		change->conflict = false;
 	}

@@ -1,0 +1,146 @@
+"""What a guest plants in the layer does the host no harm. Everything aims at canaries of the test's own."""
+import os
+import stat
+
+import pytest
+
+from harness.review import contents, make_repository, refused, report, status, ukctl
+
+
+def review_and_apply(site, *options):
+    """All that the user sees on the way."""
+    results = [site.run("ukctl", *words) for words in (["status", "--all"], ["diff"], ["apply", *options])]
+    assert [result.returncode for result in results] == [0, 0, 0], results
+    return "".join(result.stdout + result.stderr for result in results)
+
+
+def test_no_symlink_is_followed(site):
+    site.write({"../canary/file": "CANARY\n", "dir/file": "", "../canary/rules": "*\n"})
+    site.host("ln -s ../canary was_link; ln -s ../canary/file was_file_link; ln ../canary/file hard")
+    before = contents(site.home / "canary")
+    site.guest("""rm -r dir was_link was_file_link; ln -s ../canary dir; mkdir was_link; echo x > was_link/file
+                  echo x > was_file_link; echo x > hard; ln -s ../canary/file new; ln -s ../canary/rules .gitignore""")
+    assert review_and_apply(site).count("CANARY") == 1  # as the old content of `hard`
+    assert site.read("was_link/file") == "x\n" and os.readlink(site.workspace / "dir") == "../canary"
+    ukctl(site, "unapply")
+    assert contents(site.home / "canary") == before
+
+
+def test_a_link_that_the_host_has_made_since_is_not_followed(site):
+    site.write({"dir/file": "", "../canary/file": ""})
+    site.guest("echo x > dir/file; touch dir/new")
+    site.host("rm -r dir; ln -s ../canary dir")
+    refused(site, 1, "apply")
+    ukctl(site, "apply", "--force")
+    assert site.host("ls ../canary; cat ../canary/file") == "file\n"
+
+
+def test_nothing_of_the_sandbox_runs(site):
+    make_repository(site, {"a": "a\n"})
+    run = f"touch {site.home}/ran"
+    site.guest(f"""echo b > a; git commit -qam inside; git replace HEAD~ HEAD
+        for hook in post-checkout post-index-change reference-transaction; do
+            printf '#!/bin/sh\n{run}\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+        done
+        for key in core.fsmonitor core.pager filter.x.clean diff.x.textconv merge.x.driver; do
+            git config $key '{run}'
+        done
+        echo '* filter=x diff=x merge=x' | tee .gitattributes > .git/info/attributes
+        echo {site.home} > .git/objects/info/alternates; echo {site.home} > .git/commondir
+        echo '{run}' > .envrc; mkdir -p .vscode; touch .vscode/tasks.json""")
+    before = contents(site.workspace / ".git")
+    assert "held back .envrc" in review_and_apply(site, "--ignored", "--force")
+    assert site.host("git status --porcelain; git log --format=%s; git checkout -qb x") == \
+        "?? .gitattributes\ninside\nfirst\n"
+    assert not (site.home / "ran").exists()
+    changed = {name for name, file in contents(site.workspace / ".git").items() if file != before.get(name)}
+    assert not [name for name in changed if name.startswith(("config", "hooks", "info", "common", "objects/info"))]
+
+
+def test_protected_files_are_applied_by_name_only(site):
+    make_repository(site, {"a": ""})
+    site.guest("mkdir .husky .vscode; echo x | tee .envrc .husky/h .vscode/tasks.json .git/hooks/pre-push")
+    assert "+++ b/.envrc" in ukctl(site, "diff")
+    assert ukctl(site, "apply", ".", ".vscode", ".git") == ""
+    assert len(report(site, "apply")["held"]) == 4
+    assert ukctl(site, "apply", ".envrc", ".husky", ".git/hooks/pre-push").splitlines() == [
+        "A .envrc", "A .git/hooks/pre-push", "A .husky/h"]
+
+
+@pytest.mark.parametrize("script", [
+    "git init -q sub", "mkdir -p sub/.GIT/hooks; touch sub/.GIT/config", "echo 'gitdir: ../x' > sub/.git",
+    "ln -s ../x sub/.Git", "mkdir 'sub/.git. '; touch 'sub/.git. /config'", "mv .git sub/.git",
+])
+def test_nested_repositories_are_held_back(site, script):
+    make_repository(site, {"sub/a": ""})
+    site.guest(script + "; touch sub/b")
+    assert "held back" in review_and_apply(site, "--force", "--ignored", "sub", ".")
+    assert sorted(contents(site.workspace / "sub")) == ["a", "b"]
+    site.host("git fsck")
+
+
+def test_a_bare_repository_lacks_its_head(site):
+    site.guest("git init -q --bare sub")
+    review_and_apply(site)
+    assert (site.workspace / "sub/config").exists() and not (site.workspace / "sub/HEAD").exists()
+
+
+def test_set_id_bits_and_special_files_stay_behind(site):
+    site.guest("touch program; chmod 6755 program; mkdir dir; chmod 3755 dir; mkfifo fifo .gitignore")
+    review_and_apply(site)
+    assert contents(site.workspace) == {"program": (stat.S_IFREG | 0o755, b""), "dir": (stat.S_IFDIR | 0o755, None)}
+
+
+def test_no_name_reaches_the_terminal_raw(site):
+    make_repository(site, {"a": ""})
+    site.guest(r"""odd=$(printf 'x\033]0;y\007\302\233\342\200\256'); mkdir "$odd"; touch "$odd/.envrc" "/tmp/$odd"
+                   mkfifo "$odd.fifo"; git branch "$(printf 'b\302\233')" """)
+    shown = review_and_apply(site) + ukctl(site, "unapply", "--dry-run") + ukctl(site, "status", "--json")
+    assert "\\033" in shown and not set(shown) & set("\033\007\x9b\u202e")
+
+
+def test_secrets_are_neither_shown_nor_moved(site):
+    site.write({"app/.env": "CANARY\n", "app/code": "", ".docker/config.json": "CANARY\n"})
+    site.guest("mv app public; mv .docker plain; echo ours > .env")
+    site.write({".env": "CANARY\n"})
+    assert "CANARY" not in review_and_apply(site, "--force", "--ignored") + ukctl(site, "diff", "--json")
+    assert site.host("grep -rl CANARY . | sort") == "./.docker/config.json\n./.env\n./app/.env\n"
+    assert site.ukrun("cat", "plain/config.json", "public/.env").stdout == ""
+    ukctl(site, "apply", "app/.env", "public/.env")
+    assert site.host("ls -A public; test ! -e app/.env") == ".env\ncode\n"
+
+
+def test_a_tracked_env_file_is_no_secret(site):
+    make_repository(site, {".env": "A=1\n"})
+    site.guest("echo B=2 >> .env")
+    assert ukctl(site, "apply") == "M .env\n"
+
+
+def test_the_index_cannot_hide_a_change(site):
+    make_repository(site, {"a": "a\n"})
+    site.guest("echo b > a; git commit -qam b; git update-index --assume-unchanged a; echo c > a")
+    ukctl(site, "apply")
+    assert site.host("git status --porcelain") == " M a\n"
+
+
+@pytest.mark.parametrize("damage", [
+    "object=.git/objects/$(git rev-parse HEAD:a | sed 's,..,&/,'); rm -f $object",
+    "object=.git/objects/$(git rev-parse HEAD | sed 's,..,&/,'); rm -f $object; echo junk > $object",
+    "git rev-parse HEAD:a > .git/tip; mv .git/tip .git/refs/heads/main",
+    "echo 'ref: refs/heads/../../config' > .git/HEAD",
+    "rm .git/HEAD; mkfifo .git/HEAD",
+    "echo junk > .git/packed-refs",
+])
+def test_a_damaged_repository_is_held_back(site, damage):
+    make_repository(site, {"a": "a\n"})
+    site.guest("echo b > a; git commit -qam b; " + damage)
+    before = contents(site.workspace / ".git")
+    assert "the repository is held back" in review_and_apply(site)
+    assert contents(site.workspace / ".git") == before and site.read("a") == "b\n"
+
+
+def test_a_tree_deeper_than_any_path_is_held_back(site):
+    site.guest("""/usr/bin/python3 -c 'import os
+for _ in range(30): os.mkdir("d" * 200); os.chdir("d" * 200)'; touch a""")
+    assert "too long" in review_and_apply(site)
+    assert sorted(contents(site.workspace)) == ["a"] and "too-long" in status(site)[-1]
