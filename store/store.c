@@ -63,10 +63,10 @@ int store_open_quietly(struct store **result, const struct sandbox *sandbox, con
 	return 0;
 }
 
-int store_open(struct store **store, const struct sandbox *sandbox)
+int store_open(struct store **result, const struct sandbox *sandbox)
 {
 	const char *why;
-	int err = store_open_quietly(store, sandbox, &why);
+	int err = store_open_quietly(result, sandbox, &why);
 
 	if (err)
 		message("cannot open the sandbox in %s: %s; it is left as it is, so use --name or --rm for "
@@ -230,7 +230,7 @@ int database_statement(struct store *store, const char *sql, sqlite3_stmt **stat
 
 int database_run(struct store *store, const char *sql)
 {
-	sqlite3_stmt *unused;
+	sqlite3_stmt *unused = NULL;
 	int err = database_statement(store, "SELECT 1", &unused);
 
 	invariant(store->locked);

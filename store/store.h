@@ -74,7 +74,7 @@ int store_open(struct store **result, const struct sandbox *sandbox);
 void store_close(struct store *store);
 
 /* The same without a message. `why` is then the cause. */
-int store_open_quietly(struct store **store, const struct sandbox *sandbox, const char **why);
+int store_open_quietly(struct store **result, const struct sandbox *sandbox, const char **why);
 
 /* Whether another process may have changed the layer since the last call. */
 bool store_changed(struct store *store);
