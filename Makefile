@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 
 # The folders of the program, in the order in which they may include each other.
-FOLDERS := cli supervisor syscalls guest ipc vfs netstack store policy base
+FOLDERS := cli changes supervisor syscalls guest ipc vfs netstack store policy base
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -16,7 +16,7 @@ ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(SANITIZERS) $(CFLAGS
 ALL_LDFLAGS = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
 LIBS := -lsqlite3 -lelf
 
-MAINS := cli/ukrun.c
+MAINS := cli/ukrun.c cli/ukctl.c
 SOURCES := $(filter-out $(MAINS),$(wildcard $(FOLDERS:%=%/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 

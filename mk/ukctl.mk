@@ -1,11 +1,5 @@
 # ukctl. It alone links libgit2 and jansson, so that a run loads neither.
 
-ifeq ($(filter changes,$(FOLDERS)),)
-FOLDERS += changes
-MAINS += cli/ukctl.c
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(MAINS),$(wildcard $(FOLDERS:%=%/*.c))))
-endif
-
 all test-programs: $(BUILD)/ukctl
 
 $(BUILD)/ukctl: $(BUILD)/cli/ukctl.o $(BUILD)/libukrun.a
