@@ -88,7 +88,10 @@ static bool comes_after(const char *text, const char *at, const char *prefix)
 static unsigned port_at(const char *text, const char *host, size_t length)
 {
 	const char *end = host + length;
-	unsigned long port = *end == ':' && isdigit((unsigned char)end[1]) ? strtoul(end + 1, NULL, 10) : 0;
+	const char *digits = end + strspn(end, ":'\", ");
+	bool has_port = digits > end && isdigit((unsigned char)*digits) &&
+			(*end == ':' || memchr(end, ',', digits - end));
+	unsigned long port = has_port ? strtoul(digits, NULL, 10) : 0;
 
 	if ((host > text && is_in_host_name(host[-1])) || is_in_host_name(*end) || port > UINT16_MAX)
 		return 0;

@@ -7,7 +7,7 @@
 /* The host's file at or below `path` that an argument names, for the caller to free; or NULL. */
 char *mentioned_path(const struct policy *policy, const char *path);
 
-/* The port that an argument gives with `host`, in a URL or after a colon; or 0. */
+/* The port that an argument gives with `host`, in a URL or after a colon or a comma; or 0. */
 unsigned mentioned_port(const struct policy *policy, const char *host);
 
 /* Our variables that did not pass, and that an argument names, or a script or build file that it runs. */

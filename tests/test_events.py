@@ -130,3 +130,31 @@ def test_a_file_that_cannot_be_written_stops_the_run(site, option):
 def test_the_result_can_go_to_a_descriptor(site):
     assert json.loads(site.host("ukrun --result /dev/fd/3 echo forged 3>&1 >/dev/null | cat"))["status"] == 0
     assert json.loads(site.host("ukrun --result /dev/stdout echo first").removeprefix("first\n"))["status"] == 0
+
+
+def test_the_log_lists_past_runs_with_their_denials(site):
+    assert site.host("ukctl log --json; ukctl log") == "[]\n"
+    site.write({".env": ""})
+    site.ukrun("cat", ".env")
+    site.ukrun("--rm", "false")
+    site.ukrun("echo", "\x1b[2J\udcff", "x" * 100000)
+    first, second = json.loads(site.host("ukctl log --json"))
+    assert (first["argv"], first["status"], first["denials"][0]["hint"]) == (["cat", ".env"], 1, "--allow-file .env")
+    assert (second["reason"], second["status"], second["denials"]) == ("exit", 0, [])
+    lines = site.host("ukctl log").splitlines()
+    assert len(lines) == 3 and lines[0].endswith(" cat .env") and lines[1].endswith("allow with --allow-file .env")
+    assert lines[2].isprintable() and len(lines[2]) < 3000
+
+
+def test_the_log_is_bounded_and_outlasts_damage(site):
+    site.guest("true")
+    [log] = site.state.glob("*/*/log")
+    for _ in range(3):
+        with log.open("a") as file:
+            file.write('{"cut short\n[]\n{}\n' + "x" * 600000 + "\n")
+        site.own(log)
+        site.guest("true")
+    site.ukrun("false")
+    assert sum(file.stat().st_size for file in log.parent.glob("log*")) < 2**20
+    assert [run.get("status") for run in json.loads(site.host("ukctl log --json"))] == [None, 0, 1]
+    assert site.host("ukctl log").endswith(" false\n")
