@@ -23,6 +23,7 @@ static const struct command *const commands[] = {
 	&prune_command,
 	&ps_command,
 	&stop_command,
+	&log_command,
 	NULL,
 };
 /* clang-format on */

@@ -5,13 +5,11 @@
  */
 #pragma once
 
-#include <jansson.h>
 #include <time.h>
 
 #include "base/strings.h"
+#include "cli/event_json.h"
 #include "store/store.h"
-
-#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
 
 enum ukctl_status {
 	UKCTL_OK,
@@ -111,4 +109,4 @@ enum ukctl_status ukctl_fail(const struct invocation *call, const char *what, in
 
 extern const struct command status_command, diff_command, apply_command, unapply_command;
 extern const struct command discard_command, snapshot_command, restore_command, fork_command, cp_command;
-extern const struct command list_command, rm_command, prune_command, ps_command, stop_command;
+extern const struct command list_command, rm_command, prune_command, ps_command, stop_command, log_command;

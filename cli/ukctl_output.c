@@ -18,13 +18,7 @@ void ukctl_print_name(const char *name)
 
 json_t *ukctl_json_text(const char *text)
 {
-	AUTO_BUFFER struct buffer printable = {0};
-	json_t *exact = text ? json_string(text) : json_null();
-
-	if (exact)
-		return exact;
-	text_append_printable(&printable, text, strlen(text));
-	return must_allocate(printable.error ? NULL : json_string(printable.data));
+	return text ? text_as_json(text) : json_null();
 }
 
 enum ukctl_status ukctl_print_json(const json_t *value)

@@ -1,4 +1,4 @@
-# ukctl. It alone links libgit2 and jansson, so that a run loads neither.
+# ukctl. It alone links libgit2, so that a run does not load that.
 
 ifeq ($(filter changes,$(FOLDERS)),)
 FOLDERS += changes
@@ -9,7 +9,7 @@ endif
 all test-programs: $(BUILD)/ukctl
 
 $(BUILD)/ukctl: $(BUILD)/cli/ukctl.o $(BUILD)/libukrun.a
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2 -ljansson
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2
 
 .PHONY: install-ukctl
 install: install-ukctl
