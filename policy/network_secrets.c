@@ -87,7 +87,8 @@ static void hide(const char *variable, const char *value, struct settings *setti
 	AUTO_FREE char *placeholder = secret_placeholder(variable, strlen(value));
 	char *original = getenv(variable);
 
-	explicit_bzero(original, strlen(original));
+	if (original)
+		explicit_bzero(original, strlen(original));
 	if (setenv(variable, placeholder, true) < 0)
 		must_allocate(NULL);
 	if (strlen(value) < SECRET_DISTINCTIVE)
