@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "guest/elf.h"
 #include "guest/host_proc.h"
+#include "guest/privileges.h"
 #include "guest/script.h"
 
 enum {
@@ -29,6 +30,7 @@ void exec_plan_free(struct exec_plan *plan)
 		return;
 	for (size_t i = 0; i < LOADER_FILES; i++)
 		close_file(&plan->files[i]);
+	identity_release(plan->identity);
 	buffer_free(&plan->file_path);
 	buffer_free(&plan->program_path);
 	buffer_free(&plan->judged_arguments);
@@ -156,6 +158,26 @@ static int vet(struct exec_plan *plan, const struct vfs_caller *caller)
 	return error ? error : elf_vet_interpreter(interpreter->fd, &plan->loader.images[LOADER_INTERPRETER]);
 }
 
+static int plan_identity(struct exec_plan *plan, const struct identity *old)
+{
+	struct attributes program;
+	int error = vfs_program_attributes(plan->files[LOADER_PROGRAM].node, &program);
+
+	plan->identity = error ? NULL : identity_copy(old, old->group_count);
+	if (!plan->identity)
+		return error ? error : -ENOMEM;
+	bool secure = privileges_exec(plan->identity, &program);
+	const struct ids *ids = identity_seal(plan->identity)->ids;
+
+	plan->loader.ids = (struct loader_ids){true,
+					       secure,
+					       ids[USER_IDS].real,
+					       ids[USER_IDS].effective,
+					       ids[GROUP_IDS].real,
+					       ids[GROUP_IDS].effective};
+	return 0;
+}
+
 /* A file whose path cannot be told goes by the caller's name for it. */
 static int find_path(const struct exec_plan *plan, struct buffer *path)
 {
@@ -183,6 +205,8 @@ int exec_plan_make(const struct vfs_path *at, struct exec_plan **made)
 		error = find_path(plan, &plan->program_path);
 	if (!error)
 		error = vet(plan, at->caller);
+	if (!error && at->caller->identity)
+		error = plan_identity(plan, at->caller->identity);
 	if (error) {
 		exec_plan_free(plan);
 		return error;

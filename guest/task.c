@@ -38,6 +38,7 @@ void task_put(struct task *task)
 	process_put(task->process);
 	if (task->caller.context)
 		vfs_context_release(task->caller.context);
+	identity_release(task->caller.identity);
 	free(task->diversion);
 	free(task);
 }
@@ -107,6 +108,7 @@ bool task_view(pid_t tid, struct vfs_task_view *view)
 			.tgid = task->caller.tgid,
 			.context = vfs_context_share(task->caller.context),
 			.program = share_program(task->process),
+			.identity = identity_share(task->caller.identity),
 			.stopped = task->stopped,
 		};
 		if (task->loading)
@@ -138,6 +140,27 @@ void task_list_processes(struct buffer *pids)
 unsigned task_removals(void)
 {
 	return removals;
+}
+
+void task_set_identity(struct task *task, struct identity *identity)
+{
+	struct identity *old = task->caller.identity;
+
+	pthread_mutex_lock(&lock);
+	task->caller.identity = identity;
+	task->caller.credentials = &identity->credentials;
+	pthread_mutex_unlock(&lock);
+	identity_release(old);
+}
+
+struct identity *task_find_identity(pid_t tid)
+{
+	pthread_mutex_lock(&lock);
+	struct task *task = find_locked(tid);
+	struct identity *identity = task ? identity_share(task->caller.identity) : NULL;
+
+	pthread_mutex_unlock(&lock);
+	return identity;
 }
 
 int task_unshare_context(struct task *task)
@@ -252,6 +275,7 @@ struct task *task_add_child(struct task *parent, pid_t tid, uint64_t clone_flags
 		return NULL;
 	task->caller = parent->caller;
 	task->caller.tid = tid;
+	identity_share(task->caller.identity);
 	task->caller.context =
 		clone_flags & CLONE_FS ? vfs_context_share(context) : vfs_context_copy(context);
 	if (clone_flags & CLONE_THREAD) {
@@ -326,6 +350,8 @@ int task_commit_exec(struct task *task)
 	task->scratch.address = 0;
 	task->process->spare_scratch.size = 0;
 	task->process->dumpable = true;
+	if (task->plan->identity)
+		task_set_identity(task, take_pointer(task->plan->identity));
 	set_program(task->process, vfs_program_share(task->plan->files[LOADER_PROGRAM].node));
 	return 0;
 }

@@ -15,6 +15,7 @@
 #include <uthash.h>
 
 #include "guest/memory.h"
+#include "vfs/identity.h"
 #include "vfs/vfs.h"
 
 #define AUTO_TASK __attribute__((cleanup(task_cleanup)))
@@ -123,6 +124,10 @@ void task_list_processes(struct buffer *pids);
 
 /* Grows whenever a thread id is given up, and so could come to name another task. */
 unsigned task_removals(void);
+
+/* For fake identities. The first takes over the reference; the second returns one, or NULL. */
+void task_set_identity(struct task *task, struct identity *identity);
+struct identity *task_find_identity(pid_t tid);
 
 /* Gives the task a working directory and umask of its own. */
 int task_unshare_context(struct task *task);

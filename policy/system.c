@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "policy/environment.h"
 
 static const char *const system_directories[] = {
 	"/usr",
@@ -42,6 +43,20 @@ static const struct mount_rule fixed_rules[] = {
 	{.kind = MOUNT_SYMLINK, .guest = "/var/run", .host = "/run"},
 	{.kind = MOUNT_SYMLINK, .guest = "/var/lock", .host = "/run/lock"},
 };
+
+/* Packages expect these, and the host's are not shown. */
+static const char *const package_directories[] = {
+	"/home",    "/root",        "/srv",      "/var/backups", "/var/lib/misc", "/var/local",
+	"/var/log", "/var/log/apt", "/var/mail", "/var/opt",     "/var/spool",
+};
+
+bool is_in_system_directory(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++)
+		if (path_below(path, system_directories[i]))
+			return true;
+	return false;
+}
 
 bool is_kernel_directory(const char *path)
 {
@@ -86,4 +101,51 @@ void view_add_system(struct view *view, const char *typed_home)
 						   .guest = view->home,
 						   .mode = 0700,
 						   .owner = geteuid()});
+}
+
+void system_extend_path(struct strings *environment, const char *directories)
+{
+	AUTO_STRINGS struct strings wanted = strings_split(directories, ":");
+
+	for (size_t i = 0; i < wanted.count; i++) {
+		const char *path = environment_get(environment, "PATH");
+		AUTO_STRINGS struct strings present = strings_split(path, ":");
+		AUTO_FREE char *longer =
+			string_format("%s:%s", path && *path ? path : "/usr/bin:/bin", wanted.items[i]);
+
+		if (!strings_contain(&present, wanted.items[i]))
+			environment_set(environment, "PATH", longer);
+	}
+}
+
+/* A value other than our own was given with --env, and stays. */
+static void rename_user(struct strings *environment, const char *variable)
+{
+	const char *passed = environment_get(environment, variable), *own = getenv(variable);
+
+	if (!passed || (own && !strcmp(passed, own)))
+		environment_set(environment, variable, "root");
+}
+
+static bool is_vacant(const struct view *view, const char *path)
+{
+	const struct mount_rule *rule = view_enclosing(view, path);
+
+	return rule->kind == MOUNT_PRIVATE && strcmp(rule->guest, path) != 0;
+}
+
+void view_prepare_for_root(struct view *view, struct strings *environment)
+{
+	/* Without its record, pam-auth-update takes /etc/pam.d for the administrator's own work. */
+	if (is_vacant(view, "/var/lib/pam"))
+		add_system_directory(view, "/var/lib/pam");
+	for (size_t i = 0; i < ARRAY_SIZE(package_directories); i++)
+		if (is_vacant(view, package_directories[i]))
+			view_put(view, (struct mount_rule){.kind = MOUNT_PRIVATE,
+							   .guest = (char *)package_directories[i],
+							   .mode = 0755,
+							   .owner = geteuid()});
+	system_extend_path(environment, "/usr/local/sbin:/usr/sbin:/sbin");
+	rename_user(environment, "USER");
+	rename_user(environment, "LOGNAME");
 }

@@ -125,25 +125,25 @@ static const struct syscall_entry table[SYSCALL_LIMIT] = {
 	[102] = {"getuid", "", FORWARD},
 	[103] = {"syslog", "", REFUSE(EPERM, PRIVILEGED)},
 	[104] = {"getgid", "", FORWARD},
-	[105] = {"setuid", "", FORWARD},
-	[106] = {"setgid", "", FORWARD},
+	[105] = {"setuid", "d", FORWARD},
+	[106] = {"setgid", "d", FORWARD},
 	[107] = {"geteuid", "", FORWARD},
 	[108] = {"getegid", "", FORWARD},
 	[109] = {"setpgid", "", FORWARD},
 	[110] = {"getppid", "", FORWARD},
 	[111] = {"getpgrp", "", FORWARD},
 	[112] = {"setsid", "", FORWARD},
-	[113] = {"setreuid", "", FORWARD},
-	[114] = {"setregid", "", FORWARD},
+	[113] = {"setreuid", "dd", FORWARD},
+	[114] = {"setregid", "dd", FORWARD},
 	[115] = {"getgroups", "", FORWARD},
-	[116] = {"setgroups", "", FORWARD},
-	[117] = {"setresuid", "", FORWARD},
+	[116] = {"setgroups", "dx", FORWARD},
+	[117] = {"setresuid", "ddd", FORWARD},
 	[118] = {"getresuid", "", FORWARD},
-	[119] = {"setresgid", "", FORWARD},
+	[119] = {"setresgid", "ddd", FORWARD},
 	[120] = {"getresgid", "", FORWARD},
 	[121] = {"getpgid", "d", NOTIFY(sys_on_process), RULES(own_process_rules)},
-	[122] = {"setfsuid", "", FORWARD},
-	[123] = {"setfsgid", "", FORWARD},
+	[122] = {"setfsuid", "d", FORWARD},
+	[123] = {"setfsgid", "d", FORWARD},
 	[124] = {"getsid", "d", NOTIFY(sys_on_process), RULES(own_process_rules)},
 	[125] = {"capget", "xx", NOTIFY(sys_capget)},
 	[126] = {"capset", "", FORWARD},
@@ -429,10 +429,20 @@ static bool rule_holds(const struct rule *rule, const uint64_t args[6])
 	return true;
 }
 
+static const struct outcome *(*override)(int number, const uint64_t args[6]);
+
+void syscall_table_override(const struct outcome *(*find)(int number, const uint64_t args[6]))
+{
+	override = find;
+}
+
 const struct outcome *syscall_outcome(int number, const uint64_t args[6])
 {
 	const struct syscall_entry *entry = syscall_entry(number);
+	const struct outcome *special = override ? override(number, args) : NULL;
 
+	if (special)
+		return special;
 	for (size_t i = 0; i < entry->rule_count; i++)
 		if (rule_holds(&entry->rules[i], args))
 			return &entry->rules[i].outcome;

@@ -71,3 +71,6 @@ struct syscall_entry {
 /* Never NULL: a number that Linux does not have is refused, under the name "unknown". */
 const struct syscall_entry *syscall_entry(int number);
 const struct outcome *syscall_outcome(int number, const uint64_t args[6]);
+
+/* Lets `find`, wherever it returns an outcome, decide before the table. Call it before any thread starts. */
+void syscall_table_override(const struct outcome *(*find)(int number, const uint64_t args[6]));

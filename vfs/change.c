@@ -10,7 +10,9 @@
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
+#include "vfs/owners.h"
 #include "vfs/permission.h"
+#include "vfs/pty.h"
 #include "vfs/secrecy.h"
 #include "vfs/stale.h"
 #include "vfs/watch.h"
@@ -69,7 +71,7 @@ static int find_changeable(const struct vfs_path *at, struct lookup *lookup, str
 	if (err)
 		return err;
 	if (!lookup->node || (lookup_data(lookup) && !lookup->node->inode))
-		*now = (struct ownership){real->mode, real->uid, real->gid};
+		*now = metadata_shown(real->mode, real->uid, real->gid);
 	else
 		*now = metadata_ownership(lookup->node);
 	return lookup->node ? change_check(lookup->node) : 0;
@@ -87,9 +89,9 @@ static int change_mode(const struct vfs_path *at, mode_t mode)
 		return err;
 	if (S_ISLNK(now.mode))
 		return -EOPNOTSUPP;
-	if (!permission_is_root(caller) && now.uid != caller->credentials->uid)
+	if (!permission_capable(caller, CAP_FOWNER) && now.uid != caller->credentials->uid)
 		return -EPERM;
-	if (!permission_is_root(caller) && !permission_in_group(caller, now.gid))
+	if (!permission_capable(caller, CAP_FSETID) && !permission_in_group(caller, now.gid))
 		mode &= ~S_ISGID;
 	mode |= now.mode & S_IFMT;
 	/* Or `chmod -R` would copy a whole tree for nothing. */
@@ -114,10 +116,17 @@ int vfs_chmod(const struct vfs_path *at, mode_t mode)
 static bool may_change_owner(const struct vfs_caller *caller, const struct ownership *now, uid_t uid,
 			     gid_t gid)
 {
-	if (permission_is_root(caller) || (uid == UNCHANGED && gid == UNCHANGED))
+	if (permission_capable(caller, CAP_CHOWN) || (uid == UNCHANGED && gid == UNCHANGED))
 		return true;
 	return now->uid == caller->credentials->uid && (uid == UNCHANGED || uid == now->uid) &&
 	       (gid == UNCHANGED || gid == now->gid || permission_in_group(caller, gid));
+}
+
+/* su and sshd hand a pty to its new user, who can open it here anyway. */
+static bool is_terminal(const struct lookup *lookup)
+{
+	return lookup->node && lookup->node->mount->filter == &dev_filter &&
+	       pty_is_slave_device(lookup->node->lower.rdev);
 }
 
 static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
@@ -128,6 +137,8 @@ static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
 	struct lookup lookup;
 	int err = find_changeable(at, &lookup, &now);
 
+	if (err == -EPERM && at->caller->identity && is_terminal(&lookup))
+		return 0;
 	if (err || !may_change_owner(at->caller, &now, uid, gid))
 		return err ? err : -EPERM;
 	wanted = (struct ownership){now.mode, uid == UNCHANGED ? now.uid : uid,
@@ -138,6 +149,9 @@ static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
 	    !(lookup.node && lookup.node->inode))
 		return 0;
 	if (change_is_real(&lookup)) {
+		/* There is nowhere to record it, and tar and cp -a would give up at an error. */
+		if (vfs.policy->fake_root)
+			return 0;
 		real = open_real(&lookup);
 		return real < 0 ? real : or_errno(fchownat(real, "", uid, gid, AT_EMPTY_PATH));
 	}
@@ -146,8 +160,10 @@ static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
 		return err;
 	row = &lookup.node->inode->row;
 	row->mode = wanted.mode;
-	row->uid = wanted.uid;
-	row->gid = wanted.gid;
+	if (wanted.uid != now.uid)
+		row->uid = owner_recorded(USER_IDS, uid);
+	if (wanted.gid != now.gid)
+		row->gid = owner_recorded(GROUP_IDS, gid);
 	return change_end(lookup.node);
 }
 

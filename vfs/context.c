@@ -12,25 +12,27 @@
 struct vfs_context {
 	atomic_uint references;
 	_Atomic mode_t umask;
-	struct node *directory; /* changed under both the vfs lock and the one below */
+	struct node *directory, *root; /* changed under both the vfs lock and the one below */
 };
 
 /* Its own, so that a fork never waits for a file operation. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct vfs_context *make(struct node *directory, mode_t umask)
+static struct vfs_context *make(struct node *directory, struct node *root, mode_t umask)
 {
 	struct vfs_context *context = malloc(sizeof(*context));
 
 	if (context)
-		*context = (struct vfs_context){
-			.references = 1, .umask = umask, .directory = node_get(directory)};
+		*context = (struct vfs_context){.references = 1,
+						.umask = umask,
+						.directory = node_get(directory),
+						.root = node_get(root)};
 	return context;
 }
 
 struct vfs_context *vfs_context_new(mode_t umask)
 {
-	return make(vfs.root, umask);
+	return make(vfs.root, vfs.root, umask);
 }
 
 struct vfs_context *vfs_context_copy(struct vfs_context *context)
@@ -38,7 +40,7 @@ struct vfs_context *vfs_context_copy(struct vfs_context *context)
 	struct vfs_context *copy;
 
 	pthread_mutex_lock(&lock);
-	copy = make(context->directory, context->umask);
+	copy = make(context->directory, context->root, context->umask);
 	pthread_mutex_unlock(&lock);
 	return copy;
 }
@@ -54,24 +56,36 @@ void vfs_context_release(struct vfs_context *context)
 	if (!context || --context->references)
 		return;
 	node_put(context->directory);
+	node_put(context->root);
 	free(context);
 }
 
-static void set_directory(struct vfs_context *context, struct node *directory)
+static void set_place(struct node **place, struct node *directory)
 {
 	pthread_mutex_lock(&lock);
-	node_put(context->directory);
-	context->directory = node_get(directory);
+	node_put(*place);
+	*place = node_get(directory);
 	pthread_mutex_unlock(&lock);
+}
+
+static int find_place(struct node **place, struct node **directory)
+{
+	int err = relocate(*place, directory);
+
+	if (*directory != *place)
+		set_place(place, *directory);
+	return err;
 }
 
 int context_directory(struct vfs_context *context, struct node **directory)
 {
-	int err = relocate(context->directory, directory);
+	return find_place(&context->directory, directory);
+}
 
-	if (*directory != context->directory)
-		set_directory(context, *directory);
-	return err;
+int context_root(struct vfs_context *context, struct node **root)
+{
+	*root = context->root;
+	return *root == vfs.root ? 0 : find_place(&context->root, root);
 }
 
 mode_t context_umask(const struct vfs_context *context)
@@ -89,7 +103,7 @@ void vfs_set_umask(struct vfs_context *context, mode_t mask)
 	context->umask = mask & ACCESSPERMS;
 }
 
-static int change_directory(const struct vfs_path *at)
+static int change_place(const struct vfs_path *at, struct node **place, bool is_allowed)
 {
 	struct lookup lookup;
 	int err = resolve(at, RESOLVE_FILE, &lookup);
@@ -99,26 +113,43 @@ static int change_directory(const struct vfs_path *at)
 	if (!lookup.node || !node_is_directory(lookup.node))
 		return -ENOTDIR;
 	err = permission_check(at->caller, lookup.node, X_OK);
-	if (!err)
-		set_directory(at->caller->context, lookup.node);
-	return err;
+	if (err || !is_allowed)
+		return err ? err : -EPERM;
+	set_place(place, lookup.node);
+	return 0;
 }
 
 int vfs_chdir(const struct vfs_path *at)
 {
-	return VFS_OPERATION(change_directory(at));
+	return VFS_OPERATION(change_place(at, &at->caller->context->directory, true));
+}
+
+int vfs_chroot(const struct vfs_path *at)
+{
+	const struct vfs_caller *caller = at->caller;
+
+	return VFS_OPERATION(
+		change_place(at, &caller->context->root, permission_capable(caller, CAP_SYS_CHROOT)));
 }
 
 static int get_directory(const struct vfs_caller *caller, struct buffer *path)
 {
-	struct node *directory;
+	struct node *directory, *root;
 	int err = context_directory(caller->context, &directory);
 
+	if (!err)
+		err = context_root(caller->context, &root);
 	if (!err)
 		err = node_check_host(directory);
 	if (err)
 		return err;
-	return directory->gone || !node_is_directory(directory) ? -ENOENT : node_path(directory, false, path);
+	if (directory->gone || !node_is_directory(directory))
+		return -ENOENT;
+	if (node_is_below(directory, root))
+		return directory == root ? buffer_append_string(path, "/")
+					 : node_append_names(directory, root, path);
+	buffer_append_string(path, "(unreachable)");
+	return node_path(directory, false, path);
 }
 
 int vfs_getcwd(const struct vfs_caller *caller, struct buffer *path)

@@ -8,6 +8,7 @@
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
+#include "vfs/owners.h"
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
 #include "vfs/watch.h"
@@ -82,10 +83,11 @@ static int make_inode(const struct vfs_caller *caller, const struct node *parent
 	struct ownership above = metadata_ownership(parent);
 	int64_t now = time_now(CLOCK_REALTIME_COARSE);
 	mode_t mode = masked(caller, creation->mode);
+	gid_t gid = above.mode & S_ISGID ? above.gid : caller->credentials->gid;
 	struct store_node row = {
 		.flags = STORE_OWN_ALL,
-		.uid = caller->credentials->uid,
-		.gid = above.mode & S_ISGID ? above.gid : caller->credentials->gid,
+		.uid = owner_recorded(USER_IDS, caller->credentials->uid),
+		.gid = owner_recorded(GROUP_IDS, gid),
 		.links = S_ISDIR(mode) ? 2 : 1,
 		.atime = now,
 		.mtime = now,
@@ -98,7 +100,8 @@ static int make_inode(const struct vfs_caller *caller, const struct node *parent
 		return -ENOMEM;
 	if (S_ISDIR(mode))
 		mode |= above.mode & S_ISGID;
-	else if (mode & S_IXGRP && !permission_is_root(caller) && !permission_in_group(caller, row.gid))
+	else if (mode & S_IXGRP && !permission_capable(caller, CAP_FSETID) &&
+		 !permission_in_group(caller, gid))
 		mode &= ~S_ISGID;
 	row.mode = mode;
 	return layer_new_inode(&row, inode);

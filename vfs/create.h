@@ -4,9 +4,9 @@
 #include "vfs/resolve.h"
 
 struct creation {
-	mode_t mode; /* type and permissions, before the umask */
-	const char *target;
-	int flags; /* with which to open a regular file */
+	mode_t mode;        /* type and permissions, before the umask */
+	const char *target; /* of a symlink, or a device's number as vfs/device.h writes it */
+	int flags;          /* with which to open a regular file */
 };
 
 /* Whether the lookup ended at a free name that the caller may take. */

@@ -1,6 +1,9 @@
 #include "vfs/metadata.h"
+#include "vfs/device.h"
+#include "vfs/owners.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
@@ -20,11 +23,38 @@ bool metadata_is_hosts(const struct node *node)
 	return takes_from_lower(node, STORE_OWN_MODE) && node_is_on_host(node);
 }
 
+struct ownership metadata_shown(mode_t mode, int64_t uid, int64_t gid)
+{
+	return (struct ownership){mode, owner_shown(USER_IDS, uid), owner_shown(GROUP_IDS, gid)};
+}
+
+/* A process's files in /proc belong to its effective ids. */
+static void take_from_process(const struct node *node, struct ownership *ownership)
+{
+	struct vfs_task_view task = {0};
+
+	while (!node_is_mount_root(node) && !node_is_mount_root(node->parent))
+		node = node->parent;
+	pid_t pid = (pid_t)strtol(node->name, NULL, 10);
+
+	if (pid > 0 && vfs.hooks->find_task(pid, &task) && task.identity) {
+		ownership->uid = task.identity->ids[USER_IDS].effective;
+		ownership->gid = task.identity->ids[GROUP_IDS].effective;
+	}
+	vfs_context_release(task.context);
+	vfs_program_release(task.program);
+	identity_release(task.identity);
+}
+
 struct ownership metadata_ownership(const struct node *node)
 {
-	if (takes_from_lower(node, STORE_OWN_MODE))
-		return (struct ownership){node->lower.mode, node->lower.uid, node->lower.gid};
-	return (struct ownership){node->inode->row.mode, node->inode->row.uid, node->inode->row.gid};
+	if (!takes_from_lower(node, STORE_OWN_MODE))
+		return metadata_shown(node->inode->row.mode, node->inode->row.uid, node->inode->row.gid);
+	struct ownership ownership = metadata_shown(node->lower.mode, node->lower.uid, node->lower.gid);
+
+	if (vfs.policy->fake_identities && node->mount->filter == &proc_filter)
+		take_from_process(node, &ownership);
+	return ownership;
 }
 
 dev_t metadata_device(const struct node *node)
@@ -104,6 +134,11 @@ int metadata_read(struct node *node, const struct attributes *content, struct at
 
 	if (!row) {
 		*attributes = content ? *content : node->lower;
+		owners_show(attributes);
+		if (node->mount->filter == &proc_filter && !content) {
+			attributes->uid = ownership.uid;
+			attributes->gid = ownership.gid;
+		}
 		if (node->gone && (!content || mount_is_layered(node->mount)))
 			attributes->links =
 				node_is_directory(node) || !attributes->links ? 0 : attributes->links - 1;
@@ -118,7 +153,8 @@ int metadata_read(struct node *node, const struct attributes *content, struct at
 		.dev = metadata_device(node),
 		.ino = metadata_number(node),
 		.links = row->links,
-		.size = row->target ? strlen(row->target) : 0,
+		.rdev = device_number(row),
+		.size = row->target && S_ISLNK(row->mode) ? strlen(row->target) : 0,
 		.atime = time_from_ns(row->atime),
 		.mtime = time_from_ns(row->mtime),
 		.ctime = time_from_ns(row->ctime),

@@ -9,6 +9,9 @@ struct ownership {
 	gid_t gid;
 };
 
+/* What guests see of the ids in a row or on a real file. */
+struct ownership metadata_shown(mode_t mode, int64_t uid, int64_t gid);
+
 struct ownership metadata_ownership(const struct node *node);
 
 /* Whether mode and owner are the host's at this moment. */

@@ -3,6 +3,7 @@
 #include "vfs/content.h"
 #include "vfs/copy_up.h"
 #include "vfs/create.h"
+#include "vfs/device.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
@@ -16,13 +17,19 @@ enum {
 	LINKS_MAX = 65000
 };
 
+static bool may_make_device(const struct lookup *lookup)
+{
+	return vfs.policy->fake_root && permission_capable(lookup->caller, CAP_MKNOD) &&
+	       mount_is_layered(lookup->node->mount);
+}
+
 static int make_at(const struct vfs_path *at, mode_t mode, const char *target, struct lookup *lookup)
 {
 	int result = resolve(at, RESOLVE_NAME, lookup);
 
 	if (!result)
 		result = create_check(lookup, S_ISDIR(mode));
-	if (!result && (S_ISCHR(mode) || S_ISBLK(mode)))
+	if (!result && (S_ISCHR(mode) || S_ISBLK(mode)) && !(target && may_make_device(lookup)))
 		result = -EPERM;
 	if (!result)
 		result = create_file(lookup, &(struct creation){.mode = mode, .target = target});
@@ -50,6 +57,12 @@ int vfs_mknod(const struct vfs_path *at, mode_t mode)
 	if (!S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode) && !S_ISCHR(mode) && !S_ISBLK(mode))
 		return -EINVAL;
 	return make(at, mode, NULL);
+}
+
+int vfs_mknod_device(const struct vfs_path *at, mode_t mode, dev_t number)
+{
+	return S_ISCHR(mode) || S_ISBLK(mode) ? make(at, mode, device_text(number).text)
+					      : vfs_mknod(at, mode);
 }
 
 int vfs_symlink(const char *target, const struct vfs_path *at)

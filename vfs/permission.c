@@ -14,14 +14,15 @@ int permission_for_open(int flags)
 	return (access != O_WRONLY ? R_OK : 0) | (access != O_RDONLY || flags & O_TRUNC ? W_OK : 0);
 }
 
-bool permission_is_root(const struct vfs_caller *caller)
+bool permission_capable(const struct vfs_caller *caller, int capability)
 {
-	return caller->credentials->uid == 0;
+	return caller->identity ? identity_can(caller->identity, capability) : caller->credentials->uid == 0;
 }
 
 bool permission_owns(const struct vfs_caller *caller, const struct node *node)
 {
-	return permission_is_root(caller) || metadata_ownership(node).uid == caller->credentials->uid;
+	return permission_capable(caller, CAP_FOWNER) ||
+	       metadata_ownership(node).uid == caller->credentials->uid;
 }
 
 bool permission_in_group(const struct vfs_caller *caller, gid_t gid)
@@ -42,7 +43,11 @@ bool permission_is_public(const struct node *node, int wanted)
 	if (inode && !node_is_directory(node))
 		return !(inode->row.flags & STORE_WAS_NOT_PUBLIC) || !inode->source ||
 		       !inode->source->rule->public_only;
-	if (!node->public_only || !node_is_on_host(node) || (node_holds_mounts(node) && wanted == X_OK))
+	/* Another run may just have merged the host's directory with what we took for a substitute. */
+	bool reaches_host = node_is_on_host(node) || (node->lower.mode && inode && inode->row.origin);
+
+	if (!node->public_only || !reaches_host || !node->parent ||
+	    (node_holds_mounts(node) && wanted == X_OK))
 		return true;
 	return (node->lower.mode & needed) == needed;
 }
@@ -52,9 +57,14 @@ static bool mode_allows(const struct vfs_caller *caller, const struct node *node
 	struct ownership file = metadata_ownership(node);
 	mode_t bits = file.mode;
 
-	if (permission_is_root(caller))
+	if (permission_capable(caller, CAP_DAC_OVERRIDE))
 		return !(wanted & X_OK) || S_ISDIR(bits) || (bits & (S_IXUSR | S_IXGRP | S_IXOTH));
-	if (file.uid == caller->credentials->uid)
+	if (!(wanted & (S_ISDIR(bits) ? W_OK : W_OK | X_OK)) &&
+	    permission_capable(caller, CAP_DAC_READ_SEARCH))
+		return true;
+	/* The host gives each pty to the user, whichever fake one opened it. */
+	if (file.uid == caller->credentials->uid ||
+	    (caller->identity && node->mount->filter == &dev_filter && S_ISCHR(bits)))
 		bits >>= 6;
 	else if (permission_in_group(caller, file.gid))
 		bits >>= 3;
@@ -93,7 +103,8 @@ int permission_check(const struct vfs_caller *caller, struct node *node, int wan
 		return 0;
 	if (!permission_is_public(node, wanted))
 		return denial(CAUSE_NOT_PUBLIC, node, -EACCES);
-	return host_allows(node, wanted) ? 0 : -EACCES;
+	/* What the host allows the user says nothing about a fake one. */
+	return !caller->identity && host_allows(node, wanted) ? 0 : -EACCES;
 }
 
 int permission_check_with_mount(const struct vfs_caller *caller, struct node *node, int wanted)

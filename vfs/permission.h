@@ -1,6 +1,7 @@
 /* Linux's permission checks, on the modes and owners that guests see. */
 #pragma once
 
+#include "vfs/identity.h"
 #include "vfs/node.h"
 
 /* R_OK and W_OK as open() needs them. */
@@ -15,8 +16,9 @@ int permission_check_with_mount(const struct vfs_caller *caller, struct node *no
 /* Whether a mount that shows only what every user may read lets the node's data be read. */
 bool permission_is_public(const struct node *node, int wanted);
 
-bool permission_is_root(const struct vfs_caller *caller);
-bool permission_owns(const struct vfs_caller *caller, const struct node *node); /* or is root */
+/* A caller with no identity has every capability if it is root, and otherwise none. */
+bool permission_capable(const struct vfs_caller *caller, int capability);
+bool permission_owns(const struct vfs_caller *caller, const struct node *node); /* or has CAP_FOWNER */
 bool permission_in_group(const struct vfs_caller *caller, gid_t gid);
 
 /* Whether the caller may add, or remove, the node's name in its parent. */

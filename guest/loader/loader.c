@@ -175,6 +175,15 @@ static uint64_t *auxiliary_value(const struct stack *stack, uint64_t type)
 	machine_crash();
 }
 
+static void set_ids(const struct stack *stack, const struct loader_ids *ids)
+{
+	*auxiliary_value(stack, AT_SECURE) = ids->secure;
+	*auxiliary_value(stack, AT_UID) = ids->uid;
+	*auxiliary_value(stack, AT_EUID) = ids->euid;
+	*auxiliary_value(stack, AT_GID) = ids->gid;
+	*auxiliary_value(stack, AT_EGID) = ids->egid;
+}
+
 static void move_auxiliary_data(const struct stack *stack, struct auxiliary_data *data)
 {
 	uint64_t *random = auxiliary_value(stack, AT_RANDOM);
@@ -271,6 +280,8 @@ _Noreturn void loader_main(uint64_t *kernel_stack)
 	*auxiliary_value(&old, AT_PHDR) = bias + program->headers;
 	*auxiliary_value(&old, AT_PHNUM) = program->header_count;
 	*auxiliary_value(&old, AT_EXECFN) = (uint64_t)plan.strings;
+	if (plan.ids.are_fake)
+		set_ids(&old, &plan.ids);
 	if (interpreter->segment_count) {
 		uint64_t base = map_image(interpreter, fetch(LOADER_INTERPRETER, NULL));
 

@@ -40,8 +40,14 @@ struct loader_image {
 	struct loader_segment segments[LOADER_SEGMENTS_MAX];
 };
 
+/* A fake identity, for the auxiliary vector. */
+struct loader_ids {
+	uint32_t are_fake, secure, uid, euid, gid, egid;
+};
+
 struct loader_plan {
 	struct loader_image images[LOADER_FILES];
+	struct loader_ids ids;
 	char command_name[16];
 	uint32_t name_size;    /* `strings` starts with the name for AT_EXECFN... */
 	uint32_t prefix_size;  /* ...followed by the arguments that replace a script's argv[0] */
