@@ -130,6 +130,9 @@ const struct option_spec option_table[] = {
 	 FIELD(allowed_files)},
 	{NULL, "workspace", 0, "DIR", "use DIR as the workspace", set_text, FIELD(workspace)},
 	{NULL, "chdir", 'C', "DIR", "start in DIR", set_text, FIELD(directory)},
+	{NULL, "rootfs", 0, "DIR", "take the system directories from that tree", set_text, FIELD(rootfs)},
+	{NULL, "fake-root", 0, NULL, "be root inside; owners are recorded, not applied", set_flag,
+	 FIELD(fake_root)},
 
 	{"Sandbox", "name", 0, "NAME", "use that sandbox, creating it if need be", set_name, FIELD(name)},
 	{NULL, "rm", 0, NULL, "use a fresh sandbox and delete it afterwards", set_flag, FIELD(throw_away)},
@@ -253,6 +256,7 @@ void settings_free(struct settings *settings)
 	free(settings->kept_fds);
 	free(settings->workspace);
 	free(settings->directory);
+	free(settings->rootfs);
 	free(settings->name);
 	*settings = (struct settings){0};
 }

@@ -29,6 +29,8 @@ struct settings {
 	size_t kept_fd_count;
 	struct oversight oversight;
 	char *workspace, *directory, *name;
+	char *rootfs;
+	bool fake_root;
 	bool throw_away, isolated, trace, stats, quiet, help, version;
 };
 

@@ -13,6 +13,7 @@
 #include "policy/network_view.h"
 #include "policy/options.h"
 #include "policy/repository.h"
+#include "policy/rootfs.h"
 #include "policy/system.h"
 #include "policy/toolchains.h"
 #include "policy/view.h"
@@ -160,12 +161,14 @@ static int build_file_rules(struct file_rules *rules, const struct view *view,
 }
 
 static int plan_view(struct policy *policy, struct view *view, const struct settings *settings,
-		     const struct strings *environment)
+		     struct strings *environment)
 {
 	int err = place_state(policy, view);
 
 	if (!err && !settings->isolated)
 		err = view_add_workspace(view, settings);
+	if (!err && settings->rootfs)
+		err = view_use_rootfs(view, settings->rootfs, environment);
 	for (size_t i = 0; !err && i < settings->mount_count; i++)
 		err = view_add_request(view, &settings->mounts[i]);
 	if (!err)
@@ -174,9 +177,14 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		return err;
 	view_add_git_dirs(view, &policy->files->git_dirs);
 	if (!settings->isolated) {
+		size_t first = view->count;
+
 		view_add_toolchains(view, environment);
+		view_keep_rootfs(view, first);
 		add_git_settings(view);
 	}
+	if (settings->fake_root)
+		view_prepare_for_root(view, environment);
 	view_add_network(view, policy->network, environment);
 	view_hide_credentials(view, environment);
 	oversight_shape_view(&policy->oversight, view);
@@ -202,6 +210,8 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 	*policy = (struct policy){
 		.sandbox_name = settings->name ? string_copy(settings->name) : NULL,
 		.throw_away = settings->throw_away || settings->isolated,
+		.fake_root = settings->fake_root,
+		.fake_identities = settings->fake_root || geteuid() == 0,
 		.trace = settings->trace,
 		.stats = settings->stats,
 		.quiet = settings->quiet,
@@ -241,13 +251,13 @@ int policy_build(struct policy *policy, const struct settings *settings)
 		err = copy_network(policy, &settings->network, &settings->oversight);
 	network_add_variables(policy->network, &environment);
 	oversight_copy(&policy->oversight, &settings->oversight);
-	policy->environment = environment.items;
-	policy->argv = choose_command(settings, &environment);
 	view_add_system(&view, home);
 	if (!err)
 		err = fault_rules_parse(&policy->faults, &settings->faults, settings->fault_seed);
 	if (!err)
 		err = plan_view(policy, &view, settings, &environment);
+	policy->environment = environment.items;
+	policy->argv = choose_command(settings, &environment);
 	if (err)
 		return err;
 	policy->workspace = take_pointer(view.workspace);

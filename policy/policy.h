@@ -53,7 +53,9 @@ struct policy {
 	char *start;        /* the guest directory in which the command starts */
 	char *sandbox_name; /* --name, or NULL for the workspace's own */
 	char *state_dir;    /* a normal host path */
-	bool throw_away;    /* --rm or --isolated */
+	bool fake_root;
+	bool fake_identities; /* guests can change user: under --fake-root, or started by root */
+	bool throw_away;      /* --rm or --isolated */
 	bool trace, stats, quiet;
 	struct oversight oversight;
 	struct fault_rules faults;

@@ -48,6 +48,11 @@ static int copy_string(sqlite3_stmt *row, int column, char **string)
 	return *string ? 0 : -ENOMEM;
 }
 
+static bool has_target(int64_t mode)
+{
+	return S_ISLNK(mode) || S_ISCHR(mode) || S_ISBLK(mode);
+}
+
 static int read_node(sqlite3_stmt *row, struct store_node *node)
 {
 	int err;
@@ -59,7 +64,7 @@ static int read_node(sqlite3_stmt *row, struct store_node *node)
 	if (!err)
 		err = copy_string(row, TARGET_COLUMN, &node->target);
 	if (!err &&
-	    (node->id <= 0 || !(node->mode & S_IFMT) || S_ISLNK(node->mode) != (node->target != NULL) ||
+	    (node->id <= 0 || !(node->mode & S_IFMT) || has_target(node->mode) != (node->target != NULL) ||
 	     (node->origin && node->origin[0] != '/')))
 		err = -EIO;
 	if (err)

@@ -45,7 +45,7 @@ struct store_node {
 	int64_t content;      /* names the content file, or 0 */
 	int64_t origin_mtime; /* of a directory's origin, when `links` was counted */
 	char *origin;         /* the host path that it came from, or NULL */
-	char *target;         /* a symlink's text */
+	char *target;         /* a symlink's text, or a device's "MAJOR:MINOR" */
 };
 
 /* The version of a host file that the sandbox saw last, before it changed, replaced or removed it. */

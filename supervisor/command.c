@@ -35,13 +35,13 @@ static int unshare_descriptors(void)
 	return close_between(~0U, ~0U, CLOSE_RANGE_UNSHARE);
 }
 
-static struct command_status confine(void)
+static struct command_status confine(const struct policy *policy)
 {
 	int error = confine_guest();
 
 	if (error)
 		return (struct command_status){COMMAND_NO_LANDLOCK, error};
-	int listener = filter_install_guest();
+	int listener = filter_install_guest(policy->fake_identities);
 
 	if (listener < 0)
 		return (struct command_status){COMMAND_NO_SECCOMP, listener};
@@ -58,7 +58,7 @@ static bool meet_supervisor(const struct command_setup *setup)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != setup->supervisor)
 		return false;
-	struct command_status status = confine();
+	struct command_status status = confine(setup->launch->policy);
 
 	return write(setup->socket, &status, sizeof(status)) == sizeof(status) &&
 	       status.kind == COMMAND_READY && read(setup->socket, &traced, 1) == 1 &&

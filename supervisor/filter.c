@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "generated/filter.inc"
+#include "supervisor/fake_root.h"
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
@@ -18,9 +19,13 @@ static int install(const struct sock_filter *steps, size_t count, unsigned flags
 	return or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
 }
 
-int filter_install_guest(void)
+int filter_install_guest(bool fake_identities)
 {
-	return install(guest_program, ARRAY_SIZE(guest_program),
+	struct sock_filter steps[FAKE_ROOT_STEPS_MAX + ARRAY_SIZE(guest_program)];
+	size_t count = fake_identities ? fake_root_write_steps(steps) : 0;
+
+	memcpy(steps + count, guest_program, sizeof(guest_program));
+	return install(steps, count + ARRAY_SIZE(guest_program),
 		       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
 }
 

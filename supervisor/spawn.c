@@ -13,6 +13,7 @@
 #include "base/message.h"
 #include "guest/loader_file.h"
 #include "supervisor/command.h"
+#include "supervisor/fake_root.h"
 #include "supervisor/filter.h"
 
 enum {
@@ -138,7 +139,7 @@ static int add_task(const struct launch *launch, const struct inheritance *inher
 	};
 	struct task *task = first.credentials ? task_add_first(&first) : NULL;
 
-	if (!task)
+	if (!task || fake_root_start(launch->policy, task))
 		return fail(-ENOMEM, "start the command", NULL);
 	int error = check_memory_access(task);
 

@@ -24,14 +24,24 @@ long sys_mkdirat(struct call *call)
 	return make_at(call, call_int(call, 0), 1, vfs_mkdir);
 }
 
+static long make_node_at(struct call *call, int dirfd, int index)
+{
+	struct path_argument path;
+	int err = path_argument_read(&path, call, dirfd, index, 0);
+
+	return err ? err
+		   : vfs_mknod_device(&path.at, (uint16_t)call->args[index + 1],
+				      (uint32_t)call->args[index + 2]);
+}
+
 long sys_mknod(struct call *call)
 {
-	return make_at(call, AT_FDCWD, 0, vfs_mknod);
+	return make_node_at(call, AT_FDCWD, 0);
 }
 
 long sys_mknodat(struct call *call)
 {
-	return make_at(call, call_int(call, 0), 1, vfs_mknod);
+	return make_node_at(call, call_int(call, 0), 1);
 }
 
 static long symlink_at(struct call *call, int dirfd, int index)

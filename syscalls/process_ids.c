@@ -42,28 +42,38 @@ static size_t capability_words(uint32_t version)
 	return 0;
 }
 
-/* The id lies in memory, so the call cannot continue. No guest has a capability. */
-long sys_capget(struct call *call)
+int capability_header_read(struct call *call, pid_t *pid)
 {
-	static const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3];
 	struct __user_cap_header_struct header;
-	struct guest_ptr data = call_ptr(call, 1);
 
 	if (guest_read(call->task, call_ptr(call, 0), &header, sizeof(header)))
 		return -EFAULT;
-	size_t words = capability_words(header.version);
+	int words = (int)capability_words(header.version);
 
-	if (!words) {
-		header.version = _LINUX_CAPABILITY_VERSION_3;
-		if (guest_write(call->task, call_ptr(call, 0), &header.version, sizeof(header.version)))
-			return -EFAULT;
-		return data.address ? -EINVAL : 0;
-	}
-	if (!data.address)
-		return 0;
-	if (header.pid < 0)
+	*pid = header.pid;
+	header.version = _LINUX_CAPABILITY_VERSION_3;
+	return words ? words
+		     : guest_write(call->task, call_ptr(call, 0), &header.version, sizeof(header.version));
+}
+
+/* The id lies in memory, so the call cannot continue. A guest has no capabilities but fake ones. */
+long sys_capget(struct call *call)
+{
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+	struct guest_ptr data = call_ptr(call, 1);
+	pid_t pid;
+	int words = capability_header_read(call, &pid);
+
+	if (words < 0 || !data.address)
+		return words < 0 ? words : 0;
+	if (!words || pid < 0)
 		return -EINVAL;
-	return may_name(header.pid) ? guest_write(call->task, data, none, words * sizeof(none[0])) : -ESRCH;
+	AUTO_IDENTITY struct identity *fake = task_find_identity(pid ? pid : call->task->caller.tid);
+
+	for (int i = 0; fake && i < words; i++)
+		sets[i] = (struct __user_cap_data_struct){
+			fake->effective >> 32 * i, fake->permitted >> 32 * i, fake->inheritable >> 32 * i};
+	return may_name(pid) ? guest_write(call->task, data, sets, words * sizeof(sets[0])) : -ESRCH;
 }
 
 /* The priority calls take a kind and an id. Both families order their kinds like this. */

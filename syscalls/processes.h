@@ -15,6 +15,9 @@ call_handler sys_on_process; /* any call whose first argument is a process or th
 call_handler sys_on_clock;   /* any whose first argument is a clock, which may be a process's */
 call_handler sys_capget, sys_getpriority, sys_setpriority, sys_ioprio;
 
+/* Returns how many words a set of capabilities has, or 0 once it has corrected an unknown version. */
+int capability_header_read(struct call *call, pid_t *pid);
+
 /* affinity.c */
 call_handler sys_sched_getaffinity, sys_sched_setaffinity;
 

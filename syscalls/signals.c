@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "guest/host_proc.h"
 #include "guest/members.h"
+#include "syscalls/fake_root.h"
 #include "syscalls/operands.h"
 #include "syscalls/processes.h"
 
@@ -34,11 +35,14 @@ static long let_guest(struct call *call, int number, const uint64_t args[6])
 static long send_to(struct call *call, pid_t target, int number, const uint64_t args[6], int info_index)
 {
 	enum membership membership = member_of(target);
+	bool to_thread = number == SYS_tgkill || number == SYS_rt_tgsigqueueinfo;
 	uint64_t ours[6];
 	siginfo_t info;
 
 	if (membership == OUTSIDER)
 		return -ESRCH;
+	if (!fake_root_allows_signal(call->task, target, (int)args[to_thread ? 2 : 1]))
+		return -EPERM;
 	if (membership == THIS_RUN)
 		return let_guest(call, number, args);
 	memcpy(ours, args, sizeof(ours));

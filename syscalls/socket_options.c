@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "syscalls/fake_root.h"
 #include "syscalls/socket_argument.h"
 #include "syscalls/sockets.h"
 
@@ -33,6 +34,9 @@ long sys_getsockopt(struct call *call)
 	if (guest_read(call->task, call_ptr(call, 4), &room, sizeof(room)))
 		return -EFAULT;
 	result = room < 0 ? -EINVAL : net_get_option(socket.id, call_int(call, 1), call_int(call, 2), value);
+	if (result == NET_HOST && call->task->caller.identity && call_int(call, 1) == SOL_SOCKET &&
+	    call_int(call, 2) == SO_PEERCRED)
+		return fake_root_peer_credentials(call);
 	if (result < 0 || result == NET_HOST)
 		return socket_result(call, result);
 	int size = MIN(room, result);

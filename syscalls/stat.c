@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "guest/descriptor.h"
 #include "guest/host_proc.h"
+#include "syscalls/fake_root.h"
 #include "syscalls/files.h"
 #include "syscalls/path_argument.h"
 
@@ -185,6 +186,8 @@ static long access_at(struct call *call, int dirfd, int index, unsigned flags)
 	if (mode & ~(R_OK | W_OK | X_OK) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;
 	err = path_argument_read(&path, call, dirfd, index, flags);
+	if (!err && call->task->caller.identity && !(flags & AT_EACCESS))
+		return fake_root_access(&path.at, mode);
 	return err ? err : vfs_access(&path.at, mode);
 }
 

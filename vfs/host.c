@@ -184,8 +184,10 @@ int host_look(struct node *node, struct attributes *attributes)
 /* An earlier run with wider mounts may have moved a directory out from below a closed one. */
 static bool is_below_public_directories(struct mount *source, const char *origin)
 {
-	for (const char *slash = strchr(origin + source->base_length, '/'); slash;
-	     slash = strchr(slash + 1, '/')) {
+	/* The user has named the top of a --rootfs tree, so its mode does not count. */
+	size_t start = source->base_length + (!source->rule->guest[1] && origin[source->base_length]);
+
+	for (const char *slash = strchr(origin + start, '/'); slash; slash = strchr(slash + 1, '/')) {
 		AUTO_HOST_PATH struct host_path path = {.source = source};
 		struct attributes attributes;
 		int err = buffer_append(&path.text, origin, slash - origin);

@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "vfs/collect.h"
 #include "vfs/host.h"
+#include "vfs/identity.h"
 #include "vfs/operations.h"
 #include "vfs/watch_peers.h"
 #include "vfs/watch_sources.h"
@@ -139,6 +140,8 @@ int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct
 
 	vfs = (struct vfs){
 		.policy = policy, .sandbox = sandbox, .hooks = hooks, .generation = 1, .class_epoch = 1};
+	vfs.own_ids[USER_IDS] = geteuid();
+	vfs.own_ids[GROUP_IDS] = getegid();
 	vfs.proc = host_open_at(AT_FDCWD, "/proc", O_PATH | O_DIRECTORY, 0);
 	if (vfs.proc == -ENOSYS || vfs.proc == -EPERM) {
 		message("openat2 is not available; use Linux 5.19 or later, and in a container allow that "

@@ -222,10 +222,10 @@ int layer_take_over(struct node *directory, enum store_flag flags)
 	if (err)
 		return err;
 	row = &directory->inode->row;
-	if (flags & STORE_OWN_MODE) {
-		row->mode = now.mode;
-		row->uid = now.uid;
-		row->gid = now.gid;
+	if (flags & ~row->flags & STORE_OWN_MODE && S_ISDIR(directory->lower.mode)) {
+		row->mode = directory->lower.mode;
+		row->uid = directory->lower.uid;
+		row->gid = directory->lower.gid;
 	}
 	if (flags & STORE_OWN_TIMES) {
 		row->links = (int64_t)now.links;

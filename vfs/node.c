@@ -8,6 +8,7 @@
 #include "vfs/layer.h"
 #include "vfs/secrecy.h"
 #include "vfs/stale.h"
+#include "vfs/substitute.h"
 
 /* How long a directory's cached mode serves for passing through it. The host checks its own at once. */
 #define TRUST_NS INT64_C(100000000)
@@ -223,6 +224,8 @@ static int check_host(struct node *node)
 		made_up = make_up(node, &lower);
 		if (made_up < 0)
 			return made_up;
+	} else {
+		made_up = substitute_applies(node, &lower);
 	}
 	if (node->opened && !node->inode && node->lower.mode && !attributes_same_file(&lower, &node->lower) &&
 	    !(S_ISDIR(node->lower.mode) && (S_ISDIR(lower.mode) || !lower.mode)))

@@ -36,7 +36,7 @@ struct node {
 	char *lower_target; /* read on first use */
 	uint64_t checked;
 	int64_t checked_at;
-	bool made_up;
+	bool made_up; /* by a mount point, or by vfs/substitute.h */
 	bool public_only;
 
 	bool detached; /* no longer its parent's child */

@@ -8,6 +8,7 @@
 #include "vfs/content.h"
 #include "vfs/copy_up.h"
 #include "vfs/create.h"
+#include "vfs/device.h"
 #include "vfs/host.h"
 #include "vfs/memory_file.h"
 #include "vfs/operations.h"
@@ -251,7 +252,7 @@ static int open_existing(struct lookup *lookup, int flags, enum vfs_opened *how)
 	case S_IFSOCK:
 		return -ENXIO;
 	default:
-		return -EACCES; /* as on a file system mounted with nodev */
+		return device_open(node, flags & REAL_FLAGS);
 	}
 }
 

@@ -42,6 +42,7 @@ int vfs_readlink(const struct vfs_path *at, struct buffer *target);
 
 int vfs_mkdir(const struct vfs_path *at, mode_t mode);
 int vfs_mknod(const struct vfs_path *at, mode_t mode);
+int vfs_mknod_device(const struct vfs_path *at, mode_t mode, dev_t number);
 int vfs_symlink(const char *target, const struct vfs_path *at);
 int vfs_link(const struct vfs_path *from, const struct vfs_path *to);
 int vfs_unlink(const struct vfs_path *at);
@@ -70,6 +71,7 @@ int vfs_setxattr(const struct vfs_path *at, const char *name, const void *value,
 int vfs_removexattr(const struct vfs_path *at, const char *name);
 
 int vfs_chdir(const struct vfs_path *at);
+int vfs_chroot(const struct vfs_path *at);
 int vfs_getcwd(const struct vfs_caller *caller, struct buffer *path);
 void vfs_set_umask(struct vfs_context *context, mode_t mask);
 

@@ -6,6 +6,7 @@
 #include "vfs/context.h"
 #include "vfs/descriptor.h"
 #include "vfs/host.h"
+#include "vfs/identity.h"
 #include "vfs/memory_file.h"
 #include "vfs/operations.h"
 #include "vfs/proc_net.h"
@@ -53,6 +54,7 @@ static void task_path_release(struct task_path *task)
 {
 	vfs_context_release(task->view.context);
 	vfs_program_release(task->view.program);
+	identity_release(task->view.identity);
 }
 
 #define AUTO_TASK_PATH __attribute__((cleanup(task_path_release)))
@@ -163,6 +165,8 @@ static int jump(const char *path, struct descriptor *target)
 	}
 	if (!strcmp(task.name, "cwd"))
 		err = context_directory(task.view.context, &node);
+	else if (!strcmp(task.name, "root"))
+		err = context_root(task.view.context, &node);
 	else if (!strcmp(task.name, "exe"))
 		node = task.view.program;
 	if (err || !node)

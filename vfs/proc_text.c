@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "vfs/descriptor.h"
+#include "vfs/identity.h"
 #include "vfs/metadata.h"
 #include "vfs/relocate.h"
 
@@ -26,7 +27,7 @@ static void write_status(const struct vfs_task_view *task, char *host, struct bu
 			line = looks_stopped(task) ? "State:\tT (stopped)" : "State:\tR (running)";
 		if (*task->name && text_starts_with(line, "Name:"))
 			buffer_printf(text, "Name:\t%s\n", task->name);
-		else
+		else if (!task->identity || !identity_write_status(task->identity, line, text))
 			buffer_printf(text, "%s\n", line);
 	}
 }

@@ -1,6 +1,7 @@
 /* Files that run: execve's checks, and the references that keep writers away meanwhile. */
 #include "base/cleanup.h"
 #include "vfs/host.h"
+#include "vfs/metadata.h"
 #include "vfs/operations.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
@@ -100,4 +101,9 @@ static int describe(struct node *node, struct buffer *path)
 int vfs_node_path(struct node *node, struct buffer *path)
 {
 	return VFS_OPERATION(describe(node, path));
+}
+
+int vfs_program_attributes(struct node *program, struct attributes *attributes)
+{
+	return VFS_OPERATION(metadata_read(program, NULL, attributes));
 }

@@ -13,6 +13,7 @@
 #include "vfs/permission.h"
 #include "vfs/relocate.h"
 #include "vfs/secrecy.h"
+#include "vfs/substitute.h"
 
 enum {
 	SYMLINKS_MAX = 40
@@ -76,9 +77,10 @@ static int start(struct walk *walk)
 {
 	const struct vfs_path *at = walk->at;
 	struct lookup *lookup = walk->lookup;
-	int err;
+	int err = context_root(at->caller->context, &walk->root);
 
-	walk->root = vfs.root;
+	if (err)
+		return err;
 	if (*at->path == '/' && !(at->resolve & RESOLVE_IN_ROOT))
 		return move_to_root(walk);
 	if (at->dirfd == AT_FDCWD && !(at->flags & VFS_OPEN_FILE)) {
@@ -166,7 +168,7 @@ static int step_up(struct walk *walk)
 	walk->lookup->last = LAST_DOT_DOT;
 	if (err)
 		return err;
-	if (directory == walk->root)
+	if (directory == walk->root || directory == vfs.root)
 		return walk->at->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
 	err = relocate(directory->parent, &parent);
 	return err ? err : move_to(walk, parent);
@@ -297,6 +299,8 @@ int lookup_open_file(struct lookup *lookup, int flags)
 				      : vfs_reopen(node->kept, flags);
 	if (!node->made_up)
 		return host_open(node, flags);
-	fd = node->mount->rule->kind == MOUNT_GENERATED ? mount_generated_content(node->mount) : -ENOENT;
+	if (node->mount->rule->kind != MOUNT_GENERATED)
+		return substitute_open(node, flags);
+	fd = mount_generated_content(node->mount);
 	return fd < 0 ? fd : vfs_reopen(fd, flags);
 }

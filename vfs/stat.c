@@ -5,6 +5,7 @@
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
+#include "vfs/owners.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/secrecy.h"
@@ -27,6 +28,7 @@ static int stat_file(const struct vfs_path *at, struct vfs_status *status)
 		return err;
 	if (!lookup.node) {
 		*status = (struct vfs_status){.attributes = lookup.via.real};
+		owners_show(&status->attributes);
 		return 0;
 	}
 	listed = mount_is_listed(lookup.node->mount);

@@ -20,9 +20,10 @@
 #include "policy/policy.h"
 #include "store/sandbox.h"
 
+struct identity;
 struct node;
 
-/* A working directory and a umask: what CLONE_FS shares. */
+/* A working directory, a root and a umask: what CLONE_FS shares. */
 struct vfs_context;
 
 struct credentials {
@@ -36,6 +37,7 @@ struct vfs_caller {
 	pid_t tid, tgid;
 	struct vfs_context *context;
 	const struct credentials *credentials;
+	struct identity *identity; /* holds `credentials`; NULL unless the policy has fake identities */
 };
 
 /* What /proc shows of a thread. The receiver releases the references. */
@@ -43,6 +45,7 @@ struct vfs_task_view {
 	pid_t tgid;
 	struct vfs_context *context; /* NULL for a zombie, or a thread of another run */
 	struct node *program;        /* likewise */
+	struct identity *identity;   /* likewise, and without fake identities */
 	bool stopped;                /* by job control, and not just for the tracer */
 	char name[16];               /* while the host's /proc still names the loader; otherwise empty */
 };
@@ -100,6 +103,11 @@ struct vfs_path {
 int vfs_open_program(const struct vfs_path *at, struct node **program);
 struct node *vfs_program_share(struct node *program);
 void vfs_program_release(struct node *program); /* NULL is fine */
+
+struct attributes;
+
+/* What stat would say of a program. */
+int vfs_program_attributes(struct node *program, struct attributes *attributes);
 
 /* Appends the node's guest path, as /proc/PID/exe shows it. */
 int vfs_node_path(struct node *node, struct buffer *path);

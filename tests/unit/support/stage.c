@@ -88,7 +88,7 @@ void stage_start(void)
 		(struct policy){.workspace = stage.host, .mounts = mounts, .mount_count = ARRAY_SIZE(mounts)};
 	credentials = (struct credentials){.uid = geteuid(), .gid = getegid()};
 	invariant(vfs_start(&policy, &stage.sandbox, &hooks) == 0);
-	stage.caller = (struct vfs_caller){getpid(), getpid(), vfs_context_new(0), &credentials};
+	stage.caller = (struct vfs_caller){getpid(), getpid(), vfs_context_new(0), &credentials, NULL};
 }
 
 void stage_stop(void)
