@@ -94,7 +94,8 @@ int arguments_parse(struct settings *settings, char *const *words)
 			return err;
 	}
 	for (; *words && is_assignment(*words); words++)
-		strings_add(&settings->variables, *words);
+		if (option_apply(option_find("env"), settings, *words))
+			return -EINVAL;
 	for (; *words; words++)
 		strings_add(&settings->command, *words);
 	return 0;

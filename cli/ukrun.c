@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "cli/arguments.h"
 #include "cli/insight.h"
+#include "cli/policy_files.h"
 #include "cli/relay.h"
 #include "cli/run.h"
 #include "cli/signals.h"
@@ -58,6 +59,13 @@ static int run_with_relay(struct policy *policy, struct streams *streams, struct
 	return status;
 }
 
+static int add_policy_files(struct settings *settings, char *const *words)
+{
+	AUTO_POLICY_FILES struct policy_files files = {0};
+
+	return policy_files_read(&files, settings) ?: policy_files_apply(&files, settings, words);
+}
+
 static int obey(char *const *words)
 {
 	AUTO_SETTINGS struct settings settings = {0};
@@ -72,6 +80,8 @@ static int obey(char *const *words)
 	}
 	if (settings.help || settings.version)
 		return print_information(&settings);
+	if (add_policy_files(&settings, words))
+		return FAILED;
 	message_set_quiet(settings.quiet);
 	if (secret_values_withdraw(&secrets, &settings, words))
 		return FAILED;

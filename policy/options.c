@@ -75,6 +75,18 @@ static int set_name(struct settings *settings, const struct option_spec *option,
 	return set_text(settings, option, value);
 }
 
+static int set_amount(struct settings *settings, const struct option_spec *option, const char *value)
+{
+	enum amount_kind kind = strcmp(option->argument, "DURATION") == 0 ? AMOUNT_DURATION
+				: strcmp(option->argument, "SIZE") == 0   ? AMOUNT_SIZE
+									  : AMOUNT_COUNT;
+	const char *advice = amount_parse(field(settings, option), kind, value);
+
+	if (advice)
+		message("--%s %.60s: %s", option->name, value, advice);
+	return advice ? -EINVAL : 0;
+}
+
 static int keep_fd(struct settings *settings, const struct option_spec *option, const char *value)
 {
 	size_t at = 0, count = settings->kept_fd_count;
@@ -136,7 +148,19 @@ const struct option_spec option_table[] = {
 
 	{"Sandbox", "name", 0, "NAME", "use that sandbox, creating it if need be", set_name, FIELD(name)},
 	{NULL, "rm", 0, NULL, "use a fresh sandbox and delete it afterwards", set_flag, FIELD(throw_away)},
-	{NULL, "isolated", 0, NULL, "--rm, with no workspace or home toolchains", set_flag, FIELD(isolated)},
+	{NULL, "isolated", 0, NULL, "--rm, with no workspace, toolchains or user policy", set_flag,
+	 FIELD(isolated)},
+	{NULL, "policy", 0, "FILE", "read options from FILE, or an installed policy", add_text,
+	 FIELD(policies)},
+
+	{"Limits", "timeout", 0, "DURATION", "end the run after 90s, 5m, ... with status 124", set_amount,
+	 FIELD(limits.timeout)},
+	{NULL, "memory", 0, "SIZE", "end it past 512M, 2G, ... with status 137", set_amount,
+	 FIELD(limits.memory)},
+	{NULL, "disk", 0, "SIZE", "the same for what it adds to the disk", set_amount, FIELD(limits.disk)},
+	{NULL, "pids", 0, "N", "allow N processes and threads at once (4096)", set_amount,
+	 FIELD(limits.pids)},
+	{NULL, "cpus", 0, "N", "run on N processors", set_amount, FIELD(limits.cpus)},
 
 	{"Environment", "env", 'e', "NAME[=VALUE]", "pass or set a variable; NAME may be a glob",
 	 add_variable, FIELD(variables)},
@@ -176,6 +200,7 @@ const struct option_spec option_table[] = {
 	 FIELD(oversight.audit)},
 	{NULL, "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
 	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
+	{NULL, "backtrace", 0, NULL, "print the stack at each denial and crash", set_flag, FIELD(backtrace)},
 	{NULL, "fail", 0, "RULE", "inject faults: 'CALL[:GLOB]=ERRNO[@N or %P]'", add_text, FIELD(faults)},
 	{NULL, "fail-seed", 0, "N", "choose which calls %P strikes", set_text, FIELD(fault_seed)},
 	{NULL, "quiet", 'q', NULL, "print only ukrun's own failures", set_flag, FIELD(quiet)},
@@ -237,7 +262,27 @@ int option_apply(const struct option_spec *option, struct settings *settings, co
 		message("--%s needs a value; write --%s %s", option->name, option->name, option->argument);
 		return -EINVAL;
 	}
+	if (strings_contain(&settings->locked, option->name)) {
+		message("--%s is locked by /etc/ukrun/policy.ini; leave it out, or ask whoever keeps that "
+			"file",
+			option->name);
+		return -EPERM;
+	}
+	if (settings->on_option)
+		settings->on_option(option, value, settings->on_option_data);
 	return option->apply(settings, option, value);
+}
+
+bool option_repeats(const struct option_spec *option)
+{
+	return option->argument && option->apply != set_text && option->apply != set_name &&
+	       option->apply != set_amount && option->apply != set_hook_timeout;
+}
+
+void option_turn_off(const struct option_spec *option, struct settings *settings)
+{
+	invariant(option->apply == set_flag);
+	*(bool *)field(settings, option) = false;
 }
 
 void settings_free(struct settings *settings)
@@ -247,6 +292,9 @@ void settings_free(struct settings *settings)
 	free(settings->mounts);
 	strings_free(&settings->denied_files);
 	strings_free(&settings->allowed_files);
+	strings_free(&settings->policies);
+	strings_free(&settings->policy_paths);
+	strings_free(&settings->locked);
 	strings_free(&settings->variables);
 	strings_free(&settings->command);
 	oversight_free(&settings->oversight);

@@ -10,6 +10,11 @@
 
 #define AUTO_SETTINGS __attribute__((cleanup(settings_free)))
 
+/* In `denied_files`, it parts the patterns of one policy file from those of the next source. */
+#define SOURCE_ENDS ""
+
+struct option_spec;
+
 struct mount_request {
 	enum mount_kind kind;
 	const char *option; /* its name, for messages */
@@ -22,6 +27,13 @@ struct settings {
 	struct strings denied_files, allowed_files;
 	struct strings variables; /* NAME, GLOB or NAME=VALUE, in the order given */
 	struct strings command;
+	struct strings policies;     /* --policy, as typed */
+	struct strings policy_paths; /* the files that were read */
+	struct strings locked;       /* names of options that can no longer be set */
+	struct limits limits;
+	bool backtrace;
+	void (*on_option)(const struct option_spec *option, const char *value, void *data); /* or NULL */
+	void *on_option_data;
 	struct strings faults;
 	char *fault_seed;
 	struct network network;
@@ -54,5 +66,11 @@ const struct option_spec *option_nearest(const char *name);
 
 /* On failure it has printed the cause and the way out. */
 int option_apply(const struct option_spec *option, struct settings *settings, const char *value);
+
+/* Whether a second value adds to the first, rather than replacing it. */
+bool option_repeats(const struct option_spec *option);
+
+/* For an option that takes no value. */
+void option_turn_off(const struct option_spec *option, struct settings *settings);
 
 void settings_free(struct settings *settings);

@@ -27,7 +27,7 @@ static const char *absolute_variable(const char *name)
 	return value && *value == '/' ? value : NULL;
 }
 
-static const char *find_home(void)
+const char *policy_find_home(void)
 {
 	const char *home = absolute_variable("HOME");
 	const struct passwd *user = home ? NULL : getpwuid(geteuid());
@@ -125,7 +125,9 @@ static void add_git_settings(struct view *view)
 static int add_patterns(struct patterns *patterns, const struct strings *texts, const char *option)
 {
 	for (size_t i = 0; i < texts->count; i++) {
-		if (patterns_add(patterns, texts->items[i])) {
+		if (strcmp(texts->items[i], SOURCE_ENDS) == 0) {
+			patterns_seal(patterns);
+		} else if (patterns_add(patterns, texts->items[i])) {
 			message("--%s '%s': matches no file; give a name, a path in the workspace or an "
 				"absolute path",
 				option, texts->items[i]);
@@ -155,6 +157,8 @@ static int build_file_rules(struct file_rules *rules, const struct view *view,
 	for (size_t i = 0; i < rules->git_dirs.count && writes_to_host(settings); i++)
 		repository_list_hook_paths(view->workspace, rules->git_dirs.items[i], view->home,
 					   &rules->hook_paths);
+	for (size_t i = 0; i < settings->policy_paths.count; i++)
+		strings_add(&rules->hook_paths, settings->policy_paths.items[i]);
 	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file"))
 		return -EINVAL;
 	return add_patterns(&rules->allowed, &settings->allowed_files, "allow-file");
@@ -215,6 +219,8 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		.trace = settings->trace,
 		.stats = settings->stats,
 		.quiet = settings->quiet,
+		.limits = settings->limits,
+		.backtrace = settings->backtrace,
 		.kept_fds = must_allocate(calloc(settings->kept_fd_count + 1, sizeof(int))),
 		.kept_fd_count = settings->kept_fd_count,
 		.files = must_allocate(calloc(1, sizeof(struct file_rules))),
@@ -222,6 +228,19 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 	};
 	for (size_t i = 0; i < settings->kept_fd_count; i++)
 		policy->kept_fds[i] = settings->kept_fds[i];
+	for (size_t i = 0; i < settings->locked.count; i++)
+		strings_add(&policy->locked, settings->locked.items[i]);
+}
+
+int policy_locate(struct policy *policy, const struct settings *settings)
+{
+	AUTO_VIEW struct view view = {.cwd = getcwd(NULL, 0)};
+
+	view_add_system(&view, policy_find_home());
+	int err = place_state(policy, &view) ?: view_add_workspace(&view, settings);
+
+	policy->workspace = take_pointer(view.workspace);
+	return err;
 }
 
 static int copy_network(struct policy *policy, const struct network *given, const struct oversight *oversight)
@@ -242,7 +261,7 @@ static int copy_network(struct policy *policy, const struct network *given, cons
 int policy_build(struct policy *policy, const struct settings *settings)
 {
 	AUTO_VIEW struct view view = {.cwd = getcwd(NULL, 0)};
-	const char *home = find_home();
+	const char *home = policy_find_home();
 	struct strings environment = environment_build(&settings->variables, home);
 	int err = check_conflicts(settings);
 
@@ -314,6 +333,7 @@ void policy_free(struct policy *policy)
 	free(policy->network);
 	free(policy->workspace);
 	free(policy->start);
+	strings_free(&policy->locked);
 	free(policy->sandbox_name);
 	free(policy->state_dir);
 	free(policy->spare_state_dir);

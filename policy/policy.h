@@ -11,7 +11,9 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/strings.h"
 #include "policy/fault_rules.h"
+#include "policy/limits.h"
 #include "policy/oversight.h"
 
 struct file_rules;
@@ -60,6 +62,10 @@ struct policy {
 	struct oversight oversight;
 	struct fault_rules faults;
 
+	struct limits limits;
+	bool backtrace;
+	struct strings locked; /* names of options that the user cannot set */
+
 	/* Sorted so that parents come first. Guest paths are distinct, and the first is "/". */
 	struct mount_rule *mounts;
 	size_t mount_count;
@@ -81,6 +87,10 @@ struct policy {
 /* Looks at the host and decides. On failure it has printed the cause and the way out. Free it either way. */
 int policy_build(struct policy *policy, const struct settings *settings);
 void policy_free(struct policy *policy);
+
+/* Finds only `workspace` and the two state directories, for the caller to free. Prints a failure. */
+int policy_locate(struct policy *policy, const struct settings *settings);
+const char *policy_find_home(void);
 
 /* Tells the command which sandbox it runs in. */
 void policy_announce_sandbox(struct policy *policy, const char *name);

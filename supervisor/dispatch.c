@@ -3,6 +3,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
 #include "supervisor/faults.h"
+#include "supervisor/limits.h"
 #include "supervisor/observer.h"
 #include "supervisor/stats.h"
 
@@ -23,7 +24,7 @@ static long run_handler(struct call *call, call_handler *handler)
 
 static long decide(struct call *call, const struct outcome *outcome)
 {
-	int fault = faults_inject(call);
+	int fault = faults_inject(call) ?: limits_admit(call);
 
 	if (fault)
 		return fault;

@@ -10,11 +10,13 @@
 #include "guest/loader_file.h"
 #include "guest/pin.h"
 #include "ipc/ipc.h"
+#include "supervisor/backtrace.h"
 #include "supervisor/dispatch.h"
 #include "supervisor/diversion.h"
 #include "supervisor/faults.h"
 #include "supervisor/interruption.h"
 #include "supervisor/newborn.h"
+#include "supervisor/pids.h"
 #include "supervisor/trace.h"
 
 enum {
@@ -115,6 +117,8 @@ static void on_fork(struct task *parent)
 	pin_on_fork(parent, tid);
 	struct task *child = task_add_child(parent, tid, clone_flags(&call));
 
+	if (child)
+		pids_on_fork(parent);
 	if (!child)
 		kill(tid, SIGKILL);
 	else if (early_status)
@@ -132,6 +136,8 @@ static void remove_task(pid_t tid, bool ends_process)
 	diversion_forget(task);
 	hold_forget(task);
 	task_remove(task);
+	pids_on_exit(task);
+	backtrace_on_exit(tid);
 	if (ends_process && tid == task->caller.tgid)
 		ipc_process_ended(tid);
 }
@@ -192,6 +198,7 @@ static void on_stop(struct task *task, int status)
 
 void stops_handle(pid_t tid, int status)
 {
+	backtrace_on_stop(tid, event_of(status) ? 0 : WSTOPSIG(status));
 	if (event_of(status) == PTRACE_EVENT_EXEC) {
 		on_exec(tid);
 		return;

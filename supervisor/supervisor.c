@@ -15,8 +15,10 @@
 #include "netstack/netstack.h"
 #include "policy/events.h"
 #include "policy/questions.h"
+#include "supervisor/backtrace.h"
 #include "supervisor/confine.h"
 #include "supervisor/faults.h"
+#include "supervisor/limits.h"
 #include "supervisor/listener.h"
 #include "supervisor/observer.h"
 #include "supervisor/receivers.h"
@@ -128,6 +130,8 @@ static int start_command(const struct launch *launch, const struct inheritance *
 	if (!error)
 		error = inherit_descriptors(launch);
 	if (!error)
+		error = checked(limits_prepare(launch), "apply the limits");
+	if (!error)
 		error = checked(or_errno(prctl(PR_SET_CHILD_SUBREAPER, 1)), "adopt the command's orphans");
 	if (!error)
 		error = confine_supervisor(launch->sandbox);
@@ -140,12 +144,15 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 {
 	let_go_of_streams(launch);
 	listener_adopt(spawned->listener);
+	backtrace_start(launch->unwinder);
 	int error = checked(netstack_start(launch->policy, launch->sandbox->dir), "start the network");
 
 	if (!error)
 		error = checked(tracer_start(spawned->pid, launch->channel), "start the tracer");
 	if (!error)
 		error = checked(questions_start(), "start a thread");
+	if (!error)
+		error = checked(limits_start(spawned->pid), "watch the limits");
 	if (!error)
 		error = checked(receivers_start(), "start a thread");
 	if (error)
@@ -167,6 +174,7 @@ static struct report run(const struct launch *launch)
 	if (!start_command(launch, &inheritance, &spawned) && !start_serving(launch, &spawned)) {
 		report = tracer_run();
 		receivers_stop();
+		limits_finish(&report);
 		questions_stop();
 		pin_end();
 		netstack_stop();

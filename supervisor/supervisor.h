@@ -27,6 +27,7 @@ struct launch {
 	struct sandbox *sandbox;
 	pid_t parent; /* ukrun */
 	int channel;  /* a seqpacket socket to ukrun: reports out, requests in */
+	int unwinder; /* the socket of supervisor/unwind/protocol.h, or -1 */
 
 	/* Every descriptor that the command gets. None is a directory, a host socket or the user's terminal.
 	 */

@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "guest/members.h"
 #include "guest/pin.h"
+#include "supervisor/backtrace.h"
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
 #include "supervisor/newborn.h"
@@ -115,6 +116,7 @@ static void attend_queue(void)
 {
 	for (struct task *task; (task = task_queue_pop()); task_put(task))
 		diversion_attend(task);
+	backtrace_interrupt();
 }
 
 /* Returns false if ukrun has gone. */
