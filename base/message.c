@@ -16,11 +16,17 @@ enum {
 };
 
 static const char *program = "ukrun";
+static const char *place = "";
 static bool silent;
 
 void message_set_program(const char *name)
 {
 	program = name;
+}
+
+void message_set_place(const char *text)
+{
+	place = text;
 }
 
 void message_set_quiet(bool quiet)
@@ -44,6 +50,7 @@ __attribute__((format(printf, 1, 0))) static void write_line(const char *format,
 
 	vsnprintf(text, sizeof(text), format, arguments);
 	buffer_printf(&line, "%s: ", program);
+	text_append_printable(&line, place, strlen(place));
 	text_append_printable(&line, text, strlen(text));
 	buffer_append_string(&line, line_end());
 	buffer_write(&line, STDERR_FILENO);

@@ -5,6 +5,9 @@
 /* Names the program that starts each line: "ukrun" unless set. */
 void message_set_program(const char *name);
 
+/* Text that follows the name until further notice, such as "FILE:LINE: ". The caller keeps it. */
+void message_set_place(const char *text);
+
 /* Silences notice(), for --quiet. */
 void message_set_quiet(bool quiet);
 

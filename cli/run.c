@@ -12,6 +12,7 @@
 #include "cli/insight.h"
 #include "cli/relay.h"
 #include "cli/signals.h"
+#include "cli/unwinder.h"
 #include "cli/witness.h"
 #include "policy/git.h"
 
@@ -26,7 +27,7 @@ enum {
 struct run {
 	struct policy *policy;
 	struct streams *streams;
-	pid_t supervisor;
+	pid_t supervisor, unwinder;
 	int channel, signals, git;
 	struct witness witness;
 	struct pollfd *watch;
@@ -206,7 +207,11 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 				.terminal = terminal ? terminal->guest_end : -1,
 				.leads_group = getpgrp() == getpid()};
 	int ends[2], err;
+	AUTO_CLOSE int unwinder = run->policy->backtrace ? unwinder_start(&run->unwinder) : -1;
 
+	if (run->policy->backtrace && unwinder < 0)
+		return -ECANCELED;
+	launch.unwinder = unwinder;
 	run->signals = signals_capture(&launch.blocked, &launch.ignored);
 	run->git = run->signals < 0 ? run->signals : git_channel_open(run->policy);
 	err = run->git < 0 ? run->git : insight_start(run->policy, sandbox, run->streams);
@@ -280,10 +285,11 @@ int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *
 			  .last.kind = REPORT_FAILED};
 	int err = start_supervisor(&run, sandbox);
 
-	if (err)
+	if (err && err != -ECANCELED)
 		message("cannot start the supervisor: %s; check the limits in `ulimit -a`", strerror(-err));
-	else
+	if (!err)
 		follow_to_end(&run);
+	unwinder_reap(run.unwinder);
 	streams_free(streams);
 	cleanup_close(&run.channel);
 	cleanup_close(&run.signals);

@@ -24,13 +24,15 @@ static const struct command *const commands[] = {
 	&ps_command,
 	&stop_command,
 	&log_command,
+	&policy_command,
+	&trust_command,
 	NULL,
 };
 /* clang-format on */
 
 static enum ukctl_status run_command(struct invocation *call)
 {
-	int err = ukctl_open(call, call->command->need);
+	int err = ukctl_follow_policy(call) ?: ukctl_open(call, call->command->need);
 
 	return err ? ukctl_status_of(err) : call->command->run(call);
 }

@@ -82,6 +82,9 @@ int ukctl_open_directory(struct sandbox *sandbox, const char *state_dir, const c
 void ukctl_close_directory(struct sandbox *sandbox);
 char *ukctl_read_workspace(int dir); /* for the caller to free, or NULL */
 
+/* ukctl_policy.c. Takes `name` and `workspace` from the policy files, as a run would. Prints a failure. */
+int ukctl_follow_policy(struct invocation *call);
+
 /* ukctl_list.c. The names of all sandboxes, sorted. On failure it has printed the cause. */
 int ukctl_list_names(const struct invocation *call, struct strings *names);
 
@@ -110,3 +113,4 @@ enum ukctl_status ukctl_fail(const struct invocation *call, const char *what, in
 extern const struct command status_command, diff_command, apply_command, unapply_command;
 extern const struct command discard_command, snapshot_command, restore_command, fork_command, cp_command;
 extern const struct command list_command, rm_command, prune_command, ps_command, stop_command, log_command;
+extern const struct command policy_command, trust_command;

@@ -12,6 +12,7 @@ static struct task *table;
 static struct task *queue_head, **queue_tail = &queue_head;
 static int queue_event = -1;
 static atomic_uint removals;
+static uint64_t last_space; /* the tracer's */
 
 struct task *task_get(struct task *task)
 {
@@ -137,6 +138,15 @@ void task_list_processes(struct buffer *pids)
 	list(pids, true);
 }
 
+void task_list_spaces(struct buffer *spaces)
+{
+	pthread_mutex_lock(&lock);
+	for (struct task *task = table; task; task = task->hh.next)
+		buffer_append(spaces, &(struct task_space){task->process->space, task->caller.tid},
+			      sizeof(struct task_space));
+	pthread_mutex_unlock(&lock);
+}
+
 unsigned task_removals(void)
 {
 	return removals;
@@ -221,6 +231,7 @@ static struct process *process_new(struct loader_location loader, bool dumpable)
 		process->references = 1;
 		process->loader = loader;
 		process->dumpable = dumpable;
+		process->space = ++last_space;
 	}
 	return process;
 }
@@ -287,6 +298,8 @@ struct task *task_add_child(struct task *parent, pid_t tid, uint64_t clone_flags
 		task->process = process_fork(parent->process);
 		if (!(clone_flags & CLONE_VM))
 			task->scratch = parent->scratch;
+		else if (task->process)
+			task->process->space = parent->process->space;
 	}
 	return add(task);
 }
@@ -352,6 +365,7 @@ int task_commit_exec(struct task *task)
 	task->process->dumpable = true;
 	if (task->plan->identity)
 		task_set_identity(task, take_pointer(task->plan->identity));
+	task->process->space = ++last_space;
 	set_program(task->process, vfs_program_share(task->plan->files[LOADER_PROGRAM].node));
 	return 0;
 }

@@ -54,6 +54,7 @@ struct process {
 	char *program_path;       /* under the table's lock: as it was at the exec, or NULL */
 	struct rlimit core_limit; /* under the table's lock: what the guest believes */
 	atomic_bool dumpable;     /* likewise only a belief */
+	_Atomic uint64_t space;   /* names its address space, which vfork() shares with another process */
 	struct loader_location loader;
 	struct buffer spare_scratch; /* the tracer's: a guest_ptr for each page that a thread has left */
 };
@@ -71,7 +72,8 @@ struct task {
 	int continued; /* the number of its last notified call, if the host went on with that */
 
 	_Atomic(struct task_wait *) wait;
-	bool wait_is_due; /* the call being served is the one that left `wait` */
+	bool wait_is_due;       /* the call being served is the one that left `wait` */
+	atomic_bool is_forking; /* it has taken a place under --pids for a child */
 	atomic_bool woken;
 	atomic_bool dead;
 	atomic_bool loading;    /* the loader may not have given it `loading_name` yet */
@@ -121,6 +123,14 @@ void task_program_path(pid_t pid, struct buffer *path);
 /* These append a pid_t for each live thread, or process, of this run. */
 void task_list_threads(struct buffer *tids);
 void task_list_processes(struct buffer *pids);
+
+struct task_space {
+	uint64_t space;
+	pid_t tid;
+};
+
+/* Appends one of those for each live thread of this run. */
+void task_list_spaces(struct buffer *spaces);
 
 /* Grows whenever a thread id is given up, and so could come to name another task. */
 unsigned task_removals(void);

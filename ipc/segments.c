@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "ipc/directory.h"
+#include "store/ledger.h"
 
 #define FILE_PREFIX "SYSV-"
 #define MAPPED_PREFIX "/" DIRECTORY_NAME "/" FILE_PREFIX
@@ -169,7 +170,7 @@ static long attach(const struct ipc_caller *caller, int id, int flags, uint64_t 
 		return err;
 	lock.l_start = ipc_directory.run * BYTES_PER_RUN + attachments++ % BYTES_PER_RUN;
 	*fd = open_file(&segment, flags & SHM_RDONLY ? O_RDONLY : O_RDWR);
-	if (*fd < 0 || fcntl(*fd, F_OFD_SETLK, &lock))
+	if (*fd < 0 || fcntl(*fd, F_OFD_SETLK, &lock) || ledger_add_growth(LEDGER_MEMORY, *fd))
 		return -ENOMEM;
 	*size = segment.size;
 	segment.in.time = time(NULL);

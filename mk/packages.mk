@@ -4,7 +4,8 @@
 
 PACKAGES_build := gcc=cc libc6-dev=stdio.h binutils=ar libseccomp-dev=seccomp.h libelf-dev=libelf.h \
 	libsqlite3-dev=sqlite3.h uthash-dev=uthash.h libgit2-dev=git2.h libevent-dev=event2/event.h \
-	libssl-dev=openssl/ssl.h node-llhttp=/usr/share/llhttp/llhttp.c libjansson-dev=jansson.h
+	libssl-dev=openssl/ssl.h node-llhttp=/usr/share/llhttp/llhttp.c libjansson-dev=jansson.h \
+	libinih-dev=ini.h libunwind-dev=libunwind-ptrace.h
 
 PACKAGES_demo := $(PACKAGES_build)
 

@@ -147,7 +147,7 @@ int events_socket(void)
 
 int event_record(const struct event *event)
 {
-	AUTO_BUFFER struct buffer program = {0}, frames = {0};
+	AUTO_BUFFER struct buffer program = {0};
 	struct event whole = *event;
 
 	if (event->cause == CAUSE_NONE && !events.live && !event->question)
@@ -160,10 +160,8 @@ int event_record(const struct event *event)
 	whole.target = whole.target ?: "";
 	whole.detail = whole.detail ?: "";
 	if (whole.tid && !whole.question && whole.cause != CAUSE_NONE && whole.cause != CAUSE_NOT_SHOWN &&
-	    event_hooks.find_stack)
-		event_hooks.find_stack(&whole, &frames);
-	if (frames.size && !frames.error)
-		whole.stack = (struct packed_strings){frames.data, frames.size};
+	    event_hooks.find_stack && event_hooks.find_stack(&whole))
+		return 0;
 	return take(&whole);
 }
 

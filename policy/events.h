@@ -123,9 +123,11 @@ void events_end_run(enum end_reason reason, const char *limit);
 /* Set before the supervisor has threads. Either may be NULL. */
 struct event_hooks {
 	void (*find_program)(pid_t pid, struct buffer *path);
-	/* For each denial that has a `tid`, but for CAUSE_NOT_SHOWN. It may print, and append packed frames.
+	/*
+	 * For each denial that has a `tid`, but for CAUSE_NOT_SHOWN. True: it has taken a copy, and will
+	 * record that with a `stack` and no `tid` before the thread runs on.
 	 */
-	void (*find_stack)(const struct event *event, struct buffer *frames);
+	bool (*find_stack)(const struct event *event);
 };
 
 extern struct event_hooks event_hooks;

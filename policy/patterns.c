@@ -65,6 +65,12 @@ int patterns_add(struct patterns *patterns, const char *text)
 	return 0;
 }
 
+void patterns_seal(struct patterns *patterns)
+{
+	if (patterns->count)
+		patterns->items[patterns->count - 1].is_sealed = true;
+}
+
 void patterns_free(struct patterns *patterns)
 {
 	for (size_t i = 0; i < patterns->count; i++)
@@ -123,13 +129,20 @@ struct subject {
 
 static bool last_match_selects(const struct patterns *patterns, const struct subject *subject)
 {
+	bool is_lifted = false;
+
 	for (size_t i = patterns->count; i-- > 0;) {
 		const struct pattern *pattern = &patterns->items[i];
 		const char *first = subject->from[pattern->anchor];
 
-		if (first && first < subject->end && (subject->is_directory || !pattern->directories_only) &&
-		    segments_match(&pattern->segments, first, subject->end))
-			return !pattern->negated;
+		is_lifted &= !pattern->is_sealed;
+		if (!is_lifted && first && first < subject->end &&
+		    (subject->is_directory || !pattern->directories_only) &&
+		    segments_match(&pattern->segments, first, subject->end)) {
+			if (!pattern->negated)
+				return true;
+			is_lifted = true;
+		}
 	}
 	return false;
 }

@@ -10,6 +10,7 @@ struct pattern {
 	struct strings segments; /* globs of one name each, or "**" */
 	bool negated;
 	bool directories_only;
+	bool is_sealed; /* no pattern after this one can lift it, or those before it */
 	enum {
 		FROM_ANYWHERE, /* but never a name of the base or above it */
 		FROM_BASE,
@@ -27,6 +28,7 @@ struct patterns {
  * Returns -EINVAL for one that could match nothing.
  */
 int patterns_add(struct patterns *patterns, const char *text);
+void patterns_seal(struct patterns *patterns);
 void patterns_free(struct patterns *patterns);
 
 /* As in git, the last pattern to match a path decides, and all below a matching directory matches. */

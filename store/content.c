@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "store/database.h"
+#include "store/ledger.h"
 
 static int open_files(struct store *store)
 {
@@ -71,11 +72,16 @@ void store_remove_file(struct store *store, int64_t content)
 
 	if (store_file(store, content, &file))
 		return;
+	AUTO_CLOSE int fd =
+		ledger_is_open(LEDGER_DISK) ? openat(file.dir, file.name, O_PATH | O_CLOEXEC) : -1;
+
 	/* A directory's stand-in has the name of epoch 0, but no snapshot needs it. */
 	if (store_is_frozen(store, content))
 		unlinkat(file.dir, file.name, AT_REMOVEDIR);
 	else
 		remove_name(file.dir, file.name);
+	if (fd >= 0)
+		ledger_add_nameless(LEDGER_DISK, fd);
 }
 
 int store_claim_file(struct store *store, int64_t content, struct store_file *file)

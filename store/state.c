@@ -29,7 +29,7 @@ static int make_directories(const char *path)
 
 static bool holds_only_state(const char *path)
 {
-	static const char *const expected[] = {".", "..", STATE_SANDBOXES, STATE_THROWAWAY};
+	static const char *const expected[] = {".", "..", STATE_SANDBOXES, STATE_THROWAWAY, STATE_TRUSTED};
 	DIR *listing = opendir(path);
 	bool known = listing != NULL;
 

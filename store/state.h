@@ -3,11 +3,13 @@
  *
  *   sandboxes/NAME/    a sandbox that is kept
  *   throwaway/NAME/    one that its run deletes, or a later run if that one was killed
+ *   trusted/NAME       store/trust.h's record of a workspace's policy file
  */
 #pragma once
 
 #define STATE_SANDBOXES "sandboxes"
 #define STATE_THROWAWAY "throwaway"
+#define STATE_TRUSTED "trusted"
 
 /* Makes the state directory and its `area` as needed. Returns NULL, or why they cannot be used. */
 const char *state_prepare(const char *state_dir, const char *area);

@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "guest/cpus.h"
 #include "guest/members.h"
 #include "guest/pin.h"
 #include "syscalls/processes.h"
@@ -49,5 +50,6 @@ long sys_sched_setaffinity(struct call *call)
 
 	if (guest_read(call->task, call_ptr(call, 2), mask, mask_size(call)))
 		return -EFAULT;
+	cpus_clip(mask, mask_size(call));
 	return on_host(call, mask_size(call), mask);
 }

@@ -24,6 +24,9 @@ call_handler sys_sched_getaffinity, sys_sched_setaffinity;
 /* ptrace.c */
 call_handler sys_clone_untraced, sys_ptrace_attach, sys_ptrace_held, sys_wait4_all;
 
+/* shared_memory.c */
+call_handler sys_memfd_create, sys_mmap_shared;
+
 /* process_state.c */
 call_handler sys_getrlimit, sys_setrlimit, sys_prlimit64;
 call_handler sys_prctl_get_dumpable, sys_prctl_set_dumpable, sys_unshare;

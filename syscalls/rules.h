@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -126,8 +127,13 @@ static const struct rule prctl_rules[] = {
 #define NAMESPACE_FLAGS (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
 			 CLONE_NEWPID | CLONE_NEWNET)
 
+static const struct rule mmap_rules[] = {
+	{{BITS_ARE_NOT(3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS)}, FORWARD},
+};
+
+/* The dispatch counts forks for --pids, as it does fallocate() for --disk. */
 static const struct rule clone_rules[] = {
-	{{LACKS(0, NAMESPACE_FLAGS | CLONE_UNTRACED)}, FORWARD},
+	{{LACKS(0, NAMESPACE_FLAGS | CLONE_UNTRACED)}, NOTIFY(call_continue)},
 	{{BITS_ARE(0, NAMESPACE_FLAGS | CLONE_UNTRACED, CLONE_UNTRACED)}, TRACE(sys_clone_untraced)},
 };
 

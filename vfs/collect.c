@@ -1,19 +1,26 @@
 #include "vfs/collect.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 #include "vfs/descriptor.h"
 #include "vfs/host_reader.h"
 #include "vfs/inherited.h"
 #include "vfs/pty.h"
 
 enum {
-	INTERVAL_MIN = 16384
+	INTERVAL_MIN = 16384,
+	PAUSE_MICROSECONDS = 2000,
 };
 
 static size_t allocations, interval = INTERVAL_MIN;
+static atomic_bool holds_files;
 
 void collect_count(enum collect_weight weight)
 {
 	allocations += weight;
+	if (weight == COLLECT_FILE)
+		holds_files = true;
 }
 
 void collect_if_due(void)
@@ -27,6 +34,23 @@ void collect_if_due(void)
 	allocations = 0;
 	/* A collection costs as much as there are open descriptors, so they space it out. */
 	interval = INTERVAL_MIN + 2 * open;
+}
+
+static int collect_now(void)
+{
+	allocations = interval;
+	collect_if_due();
+	return 0;
+}
+
+/* It takes two looks to find a file closed, and a descriptor on its way to a guest needs a moment. */
+void vfs_collect(void)
+{
+	if (!holds_files)
+		return;
+	VFS_OPERATION(collect_now());
+	usleep(PAUSE_MICROSECONDS);
+	VFS_OPERATION(collect_now());
 }
 
 void collect_everything(void)

@@ -10,6 +10,7 @@
 #include "vfs/collect.h"
 #include "vfs/inherited.h"
 #include "vfs/relocate.h"
+#include "vfs/usage.h"
 
 /* A descriptor on its way to a guest, or through a socket, is in no table at one look. */
 enum {
@@ -95,6 +96,8 @@ int descriptor_register(int fd, const struct attributes *real, enum descriptor_k
 	if (fd < 0)
 		return fd;
 	err = real ? 0 : attributes_read(fd, "", AT_EMPTY_PATH, &found);
+	if (!err)
+		err = usage_note(fd, kind, node);
 	if (!err && remember(real ? real : &found, kind, node))
 		return fd;
 	close(fd);

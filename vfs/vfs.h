@@ -67,6 +67,9 @@ int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct
 /* Closes the store. No operation may be running or follow. */
 void vfs_stop(void);
 
+/* Frees deleted files that guests have closed now, rather than at the next collection. */
+void vfs_collect(void);
+
 /* Tells of a descriptor that the command inherits, or of its terminal. The caller keeps `fd`. */
 int vfs_inherit(int fd);
 

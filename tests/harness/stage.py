@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("UKRUN_BUILD", CHECKOUT / "build"))
 def fill_stage(stage):
     """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from tests/."""
     shutil.copytree(BUILD / "tests/bin", stage / "bin")
-    for program in "ukrun", "ukrun-relay", "ukctl":
+    for program in "ukrun", "ukrun-relay", "ukrun-unwind", "ukctl":
         shutil.copy(BUILD / program, stage / "bin")
     for folder in "cases", "projects", "property":
         shutil.copytree(TESTS / folder, stage / folder)
