@@ -138,7 +138,7 @@ int step_check(const struct journal *journal, const struct step *step)
 	AUTO_FREE char *lock = step->flags & STEP_GIT_LOCKED ? string_format("%s.lock", step->path) : NULL;
 
 	(void)journal;
-	return lock && exists(0, lock) ? -EBUSY : check(step, true);
+	return lock && access(lock, F_OK) == 0 ? -EBUSY : check(step, true);
 }
 
 /* One that has gained a file stays. If a file is to take its place, that fails later. */

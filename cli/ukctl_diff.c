@@ -189,10 +189,10 @@ static enum ukctl_status run(struct invocation *call)
 const struct command diff_command = {
 	.name = "diff",
 	.usage = "[PATH]...",
-	.summary = "Show the workspace's changes as a patch",
+	.summary = "show the workspace's changes as a patch",
 	.most = OPERANDS_ANY,
-	.options = {[OPTION_IGNORED] = {"ignored", 0, "Include git-ignored files"},
-		    [OPTION_NO_PAGER] = {"no-pager", 0, "Do not start $PAGER on a terminal"}},
+	.options = {[OPTION_IGNORED] = {"ignored", 0, "include git-ignored files"},
+		    [OPTION_NO_PAGER] = {"no-pager", 0, "do not start $PAGER on a terminal"}},
 	.has_json = true,
 	.need = NEEDS_LAYER,
 	.run = run,

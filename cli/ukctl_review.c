@@ -120,14 +120,18 @@ static size_t count_alike(const struct change_set *set, size_t at, change_filter
 	return count > LISTED_FILES_MAX ? count : 0;
 }
 
-static bool is_below_any(const struct change *change, const struct buffer *directories)
+/* `directories` is a stack. Only names that extend a directory's own sort between it and its files. */
+static bool is_below_any(const struct change *change, struct buffer *directories)
 {
 	const struct change *const *items = (const struct change *const *)directories->data;
 
-	/* Only names that extend a directory's own can come between it and its files, so few are open. */
-	for (size_t i = directories->size / sizeof(void *); i-- > 0;)
-		if (path_below(change->path, items[i]->path))
-			return true;
+	for (; directories->size; directories->size -= sizeof(void *)) {
+		const char *top = items[directories->size / sizeof(void *) - 1]->path;
+
+		if (strncmp(change->path, top, strlen(top)) == 0 &&
+		    (unsigned char)change->path[strlen(top)] <= '/')
+			return change->path[strlen(top)] == '/';
+	}
 	return false;
 }
 

@@ -157,10 +157,10 @@ static enum ukctl_status run(struct invocation *call)
 const struct command status_command = {
 	.name = "status",
 	.usage = "[PATH]...",
-	.summary = "List what the sandbox has changed",
+	.summary = "list what the sandbox has changed",
 	.most = OPERANDS_ANY,
 	.options = {[OPTION_ALL] = {"all", 'a',
-				    "List every file: ignored ones, and those outside the workspace"}},
+				    "list every file: ignored ones, and those outside the workspace"}},
 	.has_json = true,
 	.need = NEEDS_LAYER,
 	.run = run,
