@@ -9,7 +9,8 @@ static int stage_change(struct journal *journal, const struct change *change)
 {
 	const struct source source = {change->mode, change->merged, &change->ours};
 
-	return journal_add(journal, change->path, &change->host, &source, change->conflict ? STEP_FORCED : 0);
+	return journal_add(journal, change->path, &change->host, &source,
+			   (change->conflict ? STEP_FORCED : 0) | (change->merged ? STEP_MERGED : 0));
 }
 
 /*

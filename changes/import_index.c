@@ -5,7 +5,9 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/resolve.h"
 #include "changes/import.h"
+#include "store/git_index.h"
 
 static bool same_entry(const git_index_entry *a, const git_index_entry *b)
 {
@@ -17,16 +19,30 @@ static const git_index_entry *find(git_index *index, const char *path)
 	return git_index_get_bypath(index, path, 0);
 }
 
-static int read_commit(const struct import *import, git_index **index)
+/* The commit that the host had checked out when the sandbox last wrote its index. */
+static git_oid find_base(const struct import *import)
 {
+	AUTO_FREE char *path = path_join(import->checkout->git_dir, "index");
+	AUTO_BUFFER struct buffer text = {0};
+	git_oid id;
+
+	if (store_get_index_head(import->ours.review->store, path, &text) || text.size < GIT_OID_HEXSZ ||
+	    git_oid_fromstrn(&id, text.data, GIT_OID_HEXSZ) < 0 || !objects_on_host(&import->objects, &id))
+		return import->from;
+	return id;
+}
+
+static int read_base(const struct import *import, git_index **index)
+{
+	const git_oid id = find_base(import);
 	AUTO_GIT(commit) git_commit *commit = NULL;
 	AUTO_GIT(tree) git_tree *tree = NULL;
 
 	if (git_index_new(index) < 0)
 		return -ENOMEM;
-	if (git_oid_is_zero(&import->from))
+	if (git_oid_is_zero(&id))
 		return 0;
-	if (git_commit_lookup(&commit, import->objects.repository, &import->from) < 0 ||
+	if (git_commit_lookup(&commit, import->objects.repository, &id) < 0 ||
 	    git_commit_tree(&tree, commit) < 0)
 		return -EBADMSG;
 	return git_index_read_tree(*index, tree) < 0 ? -EBADMSG : 0;
@@ -36,14 +52,9 @@ static int read_commit(const struct import *import, git_index **index)
  * `base` is NULL if the sandbox started from the host's present index. Otherwise the host may have staged
  * or committed since, and its entry stands unless ours is news.
  */
-static bool is_news(const struct import *import, git_index *base, const char *path,
-		    const git_index_entry *ours)
+static bool is_news(git_index *base, const char *path, const git_index_entry *ours)
 {
-	if (!base)
-		return true;
-	return !same_entry(ours, find(base, path)) &&
-	       (!git_oid_equal(&import->from, &import->to) ||
-		(ours && !objects_on_host(&import->objects, &ours->id)));
+	return !base || !same_entry(ours, find(base, path));
 }
 
 static int stage_entry(struct import *import, const git_index_entry *ours)
@@ -64,13 +75,13 @@ static int compare(struct import *import, git_index *ours, git_index *host, git_
 	for (size_t i = 0; !err && i < git_index_entrycount(host); i++) {
 		const git_index_entry gone = {.path = git_index_get_byindex(host, i)->path};
 
-		if (!find(ours, gone.path) && is_news(import, base, gone.path, NULL))
+		if (!find(ours, gone.path) && is_news(base, gone.path, NULL))
 			err = buffer_append(&import->staged, &gone, sizeof(gone));
 	}
 	for (size_t i = 0; !err && i < git_index_entrycount(ours); i++) {
 		const git_index_entry *entry = git_index_get_byindex(ours, i);
 
-		if (!same_entry(entry, find(host, entry->path)) && is_news(import, base, entry->path, entry))
+		if (!same_entry(entry, find(host, entry->path)) && is_news(base, entry->path, entry))
 			err = stage_entry(import, entry);
 	}
 	return err;
@@ -96,7 +107,7 @@ int import_plan_index(struct import *import)
 	import->staged.limit = SIZE_MAX / 4;
 	err = objects_open(&import->objects);
 	if (!err && !import_is_based_on_host(import, "index"))
-		err = read_commit(import, &base);
+		err = read_base(import, &base);
 	return err ? err : compare(import, ours, host, base);
 }
 

@@ -20,11 +20,12 @@ enum step_flag {
 	STEP_FORCED = 1 << 2,     /* it overrides a conflict */
 	STEP_REVERSAL = 1 << 3,   /* of an earlier apply's step */
 	STEP_GIT_LOCKED = 1 << 4, /* git changes this file under NAME.lock */
+	STEP_MERGED = 1 << 5,     /* it has edits of the host's that the layer's copy lacks */
 
 	/* Such a step changes only the layer, after all others: see changes/edit.h. */
-	STEP_ADOPT = 1 << 5,
-	STEP_ADOPT_WHOLE = 1 << 6,
-	STEP_FORGET = 1 << 7,
+	STEP_ADOPT = 1 << 6,
+	STEP_ADOPT_WHOLE = 1 << 7,
+	STEP_FORGET = 1 << 8,
 	STEP_IN_LAYER = STEP_ADOPT | STEP_ADOPT_WHOLE | STEP_FORGET,
 };
 

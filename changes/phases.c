@@ -160,6 +160,20 @@ static int set_base(const struct journal *journal, const struct step *step)
 		       : 0;
 }
 
+/* For a copy that stays in the layer: what it has gained since builds on what was applied. */
+static int advance_base(const struct journal *journal, const struct step *step)
+{
+	AUTO_SHOWN struct shown copy = {0};
+	int err;
+
+	if (step->flags & (STEP_REVERSAL | STEP_MERGED | STEP_GIT_LOCKED))
+		return 0;
+	err = shown_at(journal->review, step->path, &copy);
+	if (err || !copy.id || S_ISDIR(copy.is.mode) || !step_is_intact(journal, step))
+		return err;
+	return edit_rebase(journal->review, step->path, false);
+}
+
 static int drop_applied(const struct journal *journal)
 {
 	int err = 0;
@@ -186,9 +200,11 @@ static int settle_layer(struct journal *journal)
 	if (!err)
 		err = for_each(journal, switched ? set_base : renew_base, PARENTS_FIRST,
 			       "Updating the sandbox");
-	/* A run since a crash may have built on the layer's copies. They then stay, and equal the host's. */
+	/* A run since a crash may have built on the layer's copies, so they then stay. */
 	if (!err && switched && journal->last_run == last_run(journal->review))
 		err = drop_applied(journal);
+	else if (!err && switched)
+		err = for_each(journal, advance_base, PARENTS_FIRST, "Updating the sandbox");
 	return edit_end(journal->review, err);
 }
 

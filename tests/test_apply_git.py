@@ -80,6 +80,13 @@ def test_what_the_host_has_staged_since_stays(site):
     assert site.host("git status --porcelain; git log -1 --format=%s") == "M  b\ninside\n"
 
 
+def test_an_older_index_does_not_undo_the_hosts_commit(site):
+    site.guest("git mv a c")
+    site.host("echo host >> b; git commit -qam host")
+    ukctl(site, "apply")
+    assert site.host("git status --porcelain") == "R  a -> c\n"
+
+
 def test_a_branch_that_another_work_tree_has_is_not_moved(site):
     site.host("git worktree add -q ../linked -b other")
     site.guest(COMMIT + "; git update-ref refs/heads/other HEAD")
