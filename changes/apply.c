@@ -75,6 +75,17 @@ bool unapply_conflicts(const struct journal *done, const struct step *step)
 	return !step_is_intact(done, step);
 }
 
+bool unapply_would_lose(const struct journal *done, const struct step *step)
+{
+	AUTO_SHOWN struct shown host = {0}, ours = {0};
+
+	if (!unapply_conflicts(done, step))
+		return false;
+	if (shown_on_host(done->review, step->path, &host) || shown_at(done->review, step->path, &ours))
+		return true;
+	return host.is.mode && !S_ISDIR(host.is.mode) && (ours.id || !ours.is.mode);
+}
+
 static int stage_reversal(struct journal *journal, const struct journal *done, const struct step *step)
 {
 	AUTO_FREE char *saved = path_join(done->path, step_saved_name(step, "old").text);

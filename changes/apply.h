@@ -11,4 +11,7 @@ int apply_stage(struct journal *journal, const struct change_set *set, struct im
 bool unapply_reverses(const struct step *step);
 bool unapply_conflicts(const struct journal *done, const struct step *step);
 
+/* Whether the host's later version could not move into the sandbox, which has a later one of its own. */
+bool unapply_would_lose(const struct journal *done, const struct step *step);
+
 int unapply_stage(struct journal *journal, const struct journal *done);

@@ -122,6 +122,16 @@ static int plan_branch(struct plan *plan, struct ref_update update, bool may_mov
 	return add_update(import, update);
 }
 
+/* `git gc` in the sandbox copies the host's refs into packed-refs, and the host may delete one later. */
+static bool is_leftover(const struct import *import, const struct ref_update *update)
+{
+	AUTO_SHOWN struct shown loose = {0};
+
+	return git_oid_is_zero(&update->from) && objects_on_host(&import->objects, &update->to) &&
+	       !shown_below(import->ours.review, &import->ours.common, update->name, &loose) &&
+	       !loose.is.mode;
+}
+
 /* Only branches and new tags keep their names: other refs, such as refs/replace, steer the host's git. */
 static int plan_ref(struct plan *plan, const char *name, bool may_move)
 {
@@ -134,7 +144,7 @@ static int plan_ref(struct plan *plan, const char *name, bool may_move)
 	if (err || git_oid_is_zero(&update.to) || git_oid_equal(&update.from, &update.to))
 		return err;
 	err = objects_open(&import->objects);
-	if (err)
+	if (err || is_leftover(import, &update))
 		return err;
 	if (path_below(name, "refs/heads"))
 		return plan_branch(plan, update, may_move);

@@ -50,11 +50,12 @@ static int read_base(const struct import *import, git_index **index)
 
 /*
  * `base` is NULL if the sandbox started from the host's present index. Otherwise the host may have staged
- * or committed since, and its entry stands unless ours is news.
+ * or committed since, and its entry stands unless only ours is news.
  */
-static bool is_news(git_index *base, const char *path, const git_index_entry *ours)
+static bool is_news(git_index *base, const char *path, const git_index_entry *ours,
+		    const git_index_entry *hosts)
 {
-	return !base || !same_entry(ours, find(base, path));
+	return !base || (!same_entry(ours, find(base, path)) && same_entry(hosts, find(base, path)));
 }
 
 static int stage_entry(struct import *import, const git_index_entry *ours)
@@ -75,13 +76,14 @@ static int compare(struct import *import, git_index *ours, git_index *host, git_
 	for (size_t i = 0; !err && i < git_index_entrycount(host); i++) {
 		const git_index_entry gone = {.path = git_index_get_byindex(host, i)->path};
 
-		if (!find(ours, gone.path) && is_news(base, gone.path, NULL))
+		if (!find(ours, gone.path) && is_news(base, gone.path, NULL, find(host, gone.path)))
 			err = buffer_append(&import->staged, &gone, sizeof(gone));
 	}
 	for (size_t i = 0; !err && i < git_index_entrycount(ours); i++) {
 		const git_index_entry *entry = git_index_get_byindex(ours, i);
 
-		if (!same_entry(entry, find(host, entry->path)) && is_news(base, entry->path, entry))
+		if (!same_entry(entry, find(host, entry->path)) &&
+		    is_news(base, entry->path, entry, find(host, entry->path)))
 			err = stage_entry(import, entry);
 	}
 	return err;

@@ -146,7 +146,7 @@ static enum ukctl_status apply(struct invocation *call)
 }
 
 /* Lists what unapply does to the host, or else only where that has changed since. */
-static json_t *list_reversals(const struct journal *done, bool only_conflicts)
+static json_t *list_reversals(const struct journal *done, __typeof__(&unapply_conflicts) conflicts)
 {
 	json_t *list = must_allocate(json_array());
 
@@ -154,12 +154,12 @@ static json_t *list_reversals(const struct journal *done, bool only_conflicts)
 		const struct step *step = done->steps[i];
 		const char *status = !step->before.mode ? "D" : step->after ? "M" : "A";
 
-		if (!unapply_reverses(step) || (only_conflicts && !unapply_conflicts(done, step)))
+		if (!unapply_reverses(step) || (conflicts && !conflicts(done, step)))
 			continue;
 		json_array_append_new(list,
 				      must_allocate(json_pack("{s:o, s:s}", "path",
 							      survey_json_path(done->review, step->path),
-							      "status", only_conflicts ? "C" : status)));
+							      "status", conflicts ? "C" : status)));
 	}
 	return list;
 }
@@ -179,7 +179,10 @@ static enum ukctl_status report_unapply(const struct invocation *call, json_t *l
 		putchar('\n');
 	}
 	fflush(stdout);
-	if (refused)
+	if (refused && call->options[OPTION_FORCE])
+		message("nothing was taken back: both sides have changed these files since; `ukctl discard "
+			"PATH` makes room for the host's");
+	else if (refused)
 		message("nothing was taken back: the host has changed these files since; with --force, its "
 			"versions "
 			"move into the sandbox");
@@ -202,10 +205,11 @@ static enum ukctl_status unapply(struct invocation *call)
 	}
 	if (err)
 		return ukctl_fail(call, "read the last apply", err);
-	conflicts = call->options[OPTION_FORCE] ? NULL : list_reversals(&done, true);
+	conflicts =
+		list_reversals(&done, call->options[OPTION_FORCE] ? unapply_would_lose : unapply_conflicts);
 	if (json_array_size(conflicts))
 		return report_unapply(call, conflicts, true);
-	changes = call->json || call->options[OPTION_DRY_RUN] ? list_reversals(&done, false) : json_array();
+	changes = call->json || call->options[OPTION_DRY_RUN] ? list_reversals(&done, NULL) : json_array();
 	if (!call->options[OPTION_DRY_RUN])
 		status = carry_out(call, &journal,
 				   journal_create(&journal, &review) ?: unapply_stage(&journal, &done));

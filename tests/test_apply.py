@@ -142,3 +142,11 @@ def test_apply_waits_for_no_run(site):
     site.start_guest("touch a; echo ready; read line")
     assert "in use" in refused(site, 1, "apply").stderr
     assert status(site) == ["A a"]
+
+
+def test_force_does_not_choose_between_two_later_versions(site):
+    site.guest("echo first > a")
+    ukctl(site, "apply")
+    site.guest("echo second > a")
+    site.write({"a": "mine\n"})
+    assert "discard" in refused(site, 1, "unapply", "--force").stderr

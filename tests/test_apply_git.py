@@ -158,3 +158,18 @@ def test_unapply_refuses_after_a_later_commit(site):
     ukctl(site, "apply")
     site.host("git commit -q --allow-empty -m later")
     assert "C .git/refs/heads/main" in refused(site, 1, "unapply").stdout
+
+
+def test_a_branch_that_the_host_deleted_stays_deleted(site):
+    site.host("git branch old")
+    site.guest("git gc -q")
+    site.host("git branch -qD old")
+    ukctl(site, "apply")
+    assert site.host("git branch") == "* main\n"
+
+
+def test_content_that_the_host_has_only_staged_stays(site):
+    site.guest(COMMIT)
+    site.host("echo precious > a; git add a; git show HEAD:a > a")
+    ukctl(site, "apply")
+    assert site.host("git show :a") == "precious\n"
