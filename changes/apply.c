@@ -9,7 +9,8 @@ static int stage_change(struct journal *journal, const struct change *change)
 {
 	const struct source source = {change->mode, change->merged, &change->ours};
 
-	return journal_add(journal, change->path, &change->host, &source, change->conflict ? STEP_FORCED : 0);
+	return journal_add(journal, change->path, &change->host, &source,
+			   (change->conflict ? STEP_FORCED : 0) | (change->merged ? STEP_MERGED : 0));
 }
 
 /*
@@ -72,6 +73,17 @@ bool unapply_conflicts(const struct journal *done, const struct step *step)
 	    has_foreign_file(done, step->path))
 		return true;
 	return !step_is_intact(done, step);
+}
+
+bool unapply_would_lose(const struct journal *done, const struct step *step)
+{
+	AUTO_SHOWN struct shown host = {0}, ours = {0};
+
+	if (!unapply_conflicts(done, step))
+		return false;
+	if (shown_on_host(done->review, step->path, &host) || shown_at(done->review, step->path, &ours))
+		return true;
+	return host.is.mode && !S_ISDIR(host.is.mode) && (ours.id || !ours.is.mode);
 }
 
 static int stage_reversal(struct journal *journal, const struct journal *done, const struct step *step)

@@ -80,6 +80,13 @@ def test_what_the_host_has_staged_since_stays(site):
     assert site.host("git status --porcelain; git log -1 --format=%s") == "M  b\ninside\n"
 
 
+def test_an_older_index_does_not_undo_the_hosts_commit(site):
+    site.guest("git mv a c")
+    site.host("echo host >> b; git commit -qam host")
+    ukctl(site, "apply")
+    assert site.host("git status --porcelain") == "R  a -> c\n"
+
+
 def test_a_branch_that_another_work_tree_has_is_not_moved(site):
     site.host("git worktree add -q ../linked -b other")
     site.guest(COMMIT + "; git update-ref refs/heads/other HEAD")
@@ -151,3 +158,18 @@ def test_unapply_refuses_after_a_later_commit(site):
     ukctl(site, "apply")
     site.host("git commit -q --allow-empty -m later")
     assert "C .git/refs/heads/main" in refused(site, 1, "unapply").stdout
+
+
+def test_a_branch_that_the_host_deleted_stays_deleted(site):
+    site.host("git branch old")
+    site.guest("git gc -q")
+    site.host("git branch -qD old")
+    ukctl(site, "apply")
+    assert site.host("git branch") == "* main\n"
+
+
+def test_content_that_the_host_has_only_staged_stays(site):
+    site.guest(COMMIT)
+    site.host("echo precious > a; git add a; git show HEAD:a > a")
+    ukctl(site, "apply")
+    assert site.host("git show :a") == "precious\n"
