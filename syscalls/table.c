@@ -16,7 +16,8 @@
 
 /*
  * Some forwarded calls are safe only because the guest has no capabilities: the set*id family, capset,
- * adjtimex. setpgid reaches only the caller's children and session.
+ * adjtimex. setpgid reaches only the caller's children and session. Where identities are fake, the calls in
+ * syscalls/fake_root.c override this table.
  */
 /* clang-format off */
 static const struct syscall_entry table[SYSCALL_LIMIT] = {
@@ -146,7 +147,7 @@ static const struct syscall_entry table[SYSCALL_LIMIT] = {
 	[123] = {"setfsgid", "d", FORWARD},
 	[124] = {"getsid", "d", NOTIFY(sys_on_process), RULES(own_process_rules)},
 	[125] = {"capget", "xx", NOTIFY(sys_capget)},
-	[126] = {"capset", "", FORWARD},
+	[126] = {"capset", "xx", FORWARD},
 	[127] = {"rt_sigpending", "", FORWARD},
 	[128] = {"rt_sigtimedwait", "", FORWARD},
 	[129] = {"rt_sigqueueinfo", "ddx", NOTIFY(sys_rt_sigqueueinfo)},

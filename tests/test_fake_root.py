@@ -88,7 +88,8 @@ def test_dpkg_installs_and_removes(site, packages):
     assert site.guest(script, ROOT) == INSTALLED
     assert site.guest(f"ukgreet; {OWNERS}", ROOT) == INSTALLED
     assert site.guest("su ukvisitor -c 'id -Gn; touch ~/file'", ROOT) == "ukvisitor ukgreeter\n"
-    assert site.guest("ukgreet; dpkg-query -W ukrun-greeter") == "hello world\nukrun-greeter\t1\n"
+    plain = "ukgreet; dpkg-query -W ukrun-greeter; cat /var/log/ukrun-greeter/log; stat -c %U /home/ukvisitor"
+    assert site.guest(plain) == "hello world\nukrun-greeter\t1\nukgreeter\nukvisitor\n"
     site.guest("dpkg --purge ukrun-greeter; ! id ukgreeter && ! test -e /etc/ukrun-greeter.conf", ROOT)
 
 

@@ -1,6 +1,7 @@
 """--rootfs, and the substitutes that --fake-root shows for a system's closed files."""
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -102,13 +103,15 @@ def test_a_directory_that_a_plain_run_opened_up_stays_closed(site, tree):
     assert "Permission denied" in site.guest("cat /etc/closed/file 2>&1 || true", "--rootfs", tree, "--fake-root")
 
 
-@pytest.fixture(scope="session")
-def debian(scratch):
-    if not os.environ.get("TEST_MMDEBSTRAP"):
-        pytest.skip("it downloads a Debian system; set TEST_MMDEBSTRAP=1 and install mmdebstrap")
-    subprocess.run(["mmdebstrap", "--quiet", "--variant=apt", "--include=adduser", "bookworm",
-                    scratch / "debian"], check=True)
-    return scratch / "debian"
+@pytest.fixture
+def debian():
+    """The tree takes minutes to make, so it is kept. The lock is for the other test workers."""
+    tree = os.environ.get("TEST_DEBIAN_TREE")
+    if not tree:
+        pytest.skip("mmdebstrap would download a system; set TEST_DEBIAN_TREE to a place for it")
+    make = 'test -d "$0" || mmdebstrap --quiet --variant=apt --include=adduser bookworm "$0"'
+    subprocess.run(["flock", os.path.dirname(tree), "sh", "-c", make, tree], check=True)
+    return Path(tree)
 
 
 def test_a_debian_tree_installs_a_package(site, debian):
