@@ -58,6 +58,11 @@ def test_tools_that_change_user(site):
     assert site.guest(script, ROOT) == "root\nroot\ndaemon\ndaemon\n8 9 10\nPermission denied\n"
 
 
+def test_other_users_reach_the_workspace(site):
+    site.write({"file": "text\n"})
+    assert site.guest('setpriv --reuid 7 cat "$PWD/file"', ROOT) == "text\n"
+
+
 def test_owners_are_recorded_and_last(site):
     site.write({"mine": "", "given": ""})
     with site.unchanged():

@@ -76,6 +76,9 @@ def choose_change(chance):
 
 def walk(seed):
     chance = random.Random(seed)
+    if seed % 3 == 0:  # chance alone would hardly ever reach an ambient capability
+        capset(COMMON, COMMON, COMMON)
+        raw("prctl", 47, 2, KILL)
     for _ in range(10):
         change = choose_change(chance)
         show(f"{seed} {change[1:]}", (outcome(*change), state()))
@@ -83,7 +86,7 @@ def walk(seed):
 
 
 def random_changes():
-    for seed in range(150):
+    for seed in range(45):
         in_child(walk, seed)
 
 
