@@ -58,6 +58,11 @@ def test_tools_that_change_user(site):
     assert site.guest(script, ROOT) == "root\nroot\ndaemon\ndaemon\n8 9 10\nPermission denied\n"
 
 
+def test_other_users_reach_the_workspace(site):
+    site.write({"file": "text\n"})
+    assert site.guest('setpriv --reuid 7 cat "$PWD/file"', ROOT) == "text\n"
+
+
 def test_owners_are_recorded_and_last(site):
     site.write({"mine": "", "given": ""})
     with site.unchanged():
@@ -88,7 +93,8 @@ def test_dpkg_installs_and_removes(site, packages):
     assert site.guest(script, ROOT) == INSTALLED
     assert site.guest(f"ukgreet; {OWNERS}", ROOT) == INSTALLED
     assert site.guest("su ukvisitor -c 'id -Gn; touch ~/file'", ROOT) == "ukvisitor ukgreeter\n"
-    assert site.guest("ukgreet; dpkg-query -W ukrun-greeter") == "hello world\nukrun-greeter\t1\n"
+    plain = "ukgreet; dpkg-query -W ukrun-greeter; cat /var/log/ukrun-greeter/log; stat -c %U /home/ukvisitor"
+    assert site.guest(plain) == "hello world\nukrun-greeter\t1\nukgreeter\nukvisitor\n"
     site.guest("dpkg --purge ukrun-greeter; ! id ukgreeter && ! test -e /etc/ukrun-greeter.conf", ROOT)
 
 
