@@ -63,6 +63,13 @@ def test_a_protected_file(site):
     assert "protected file" in explanations(result)[0] and not hints(result)
 
 
+def test_a_protected_file_that_is_saved_by_rename(site):
+    site.host("git init -q")
+    script = "git config a.b one && git config a.b two && git config a.b"
+    assert follow_hints(site, "--rw=.", "sh", "-c", script) == ([f"--rw {site.workspace}/.git/config"], "two\n")
+    assert site.host("git config a.b") == "two\n"
+
+
 @pytest.mark.parametrize("argv", [("sh", "-c", 'test "$TOKEN"'), ("python3", "job.py"), ("make", "-s")])
 def test_a_dropped_variable(site, argv):
     site.write({"job.py": "import os; os.environ['TOKEN']", "Makefile": 'all:\n\ttest "$(TOKEN)"\n'})
@@ -153,6 +160,8 @@ def test_a_registry_that_is_not_allowed(site, port):
     url = f"http://{HOST}:{port}/v1/page"
     site.write({"config": f"url = {url}"})
     assert follow_hints(site, PIN, *fetch(url)) == ([f"--allow-net {HOST}:{port}"], "page")
+    assert follow_hints(site, PIN, "python3", "-c", f"import socket; socket.create_connection(('{HOST}', {port}))")[
+        0] == [f"--allow-net {HOST}:{port}"]
     assert follow_hints(site, PIN, *fetch("-Kconfig")) == ([f"--allow-net {HOST}"], "page")
     assert follow_hints(site, PIN, f"--allow-net={HOST}:1", *fetch("-Kconfig"))[0] == [f"--allow-net {HOST}:{port}"]
 
