@@ -11,6 +11,7 @@
 
 enum {
 	TALLY_SIZE = 256 << 10,
+	USES_SIZE = 8 << 20,
 	BACKLOG_MAX = 32 << 20, /* what waits while ukrun is stopped or busy */
 	REPEATS_MAX = 10,       /* of one denial, as they happen */
 	CHUNK_SIZE = 65536,
@@ -35,7 +36,7 @@ static struct {
 	    .bytes.limit = BACKLOG_MAX,
 	    .denials.limit = TALLY_SIZE,
 	    .misses.limit = TALLY_SIZE,
-	    .uses.limit = TALLY_SIZE};
+	    .uses.limit = USES_SIZE};
 
 int64_t event_time_now(void)
 {
