@@ -37,7 +37,7 @@ static void choose(struct change *change, bool with_ignored)
 		 (parent && change->displaced && parent->selected);
 	change->selected = change->in_scope && wanted &&
 			   (!change->hold || (change->named && change->hold <= HOLD_SECRET));
-	change->partial = change->in_git_dir && !parent->in_git_dir;
+	change->partial = change->in_git_dir && !(parent && parent->in_git_dir);
 }
 
 /* Runs after all that is below the change. */

@@ -173,9 +173,20 @@ static bool is_env_file(const struct query *query, const char *name)
 static bool is_users_own(const struct query *query, const char *at)
 {
 	const char *workspace = query->policy->workspace;
+	bool is_named = query->named_end > query->path;
 
 	return is_right_in_home(query, at) ||
-	       (workspace && path_below(query->path, workspace) && !in_package(query, at));
+	       ((is_named || (workspace && path_below(query->path, workspace))) && !in_package(query, at));
+}
+
+/* Where `npm config set --global` writes, if a version manager installed node. */
+static bool is_global_npmrc(const struct query *query)
+{
+	static const char ending[] = "/etc/npmrc";
+	const char *rest = path_below(query->path, query->policy->files->home);
+
+	return rest && strlen(rest) > strlen(ending) && !strcmp(path_end(query) - strlen(ending), ending) &&
+	       path_end(query) > query->named_end;
 }
 
 static bool is_secret(const struct query *query)
@@ -184,7 +195,7 @@ static bool is_secret(const struct query *query)
 		if (is_env_file(query, at) || matches_any(query, at, secret_names) ||
 		    (matches_any(query, at, secret_names_outside_packages) && is_users_own(query, at)))
 			return true;
-	return false;
+	return is_global_npmrc(query);
 }
 
 /* Judges the names from `at` on, which are right in a git directory. */
@@ -194,6 +205,14 @@ static bool is_git_setting(const struct query *query, const char *at)
 	bool is_file = !query->is_directory && !strchr(at, '/');
 
 	return matches(query, at, "hooks") || (is_file && matches_any(query, at, files));
+}
+
+static bool is_in_own_work_tree_dir(const struct query *query)
+{
+	const struct strings *own = &query->policy->files->git_dirs;
+
+	/* A linked work tree has two: the common one, and its own. */
+	return own->count > 1 && skip(query->path, own->items[own->count - 1]);
 }
 
 /* `at` is where the path leaves a git directory: its end, or a slash. */
@@ -209,6 +228,9 @@ static bool is_protected_in_git_dir(const struct query *query, const char *at)
 		return is_git_setting(query, at);
 	if (!*nested || !strchr(nested + 1, '/'))
 		return replaces_directory;
+	/* Other work trees are not shown, so git would prune their indexes as those of trees that are gone. */
+	if (skip(at, "worktrees") && !is_in_own_work_tree_dir(query) && nested >= query->named_end)
+		return true;
 	/* A submodule's name may hold slashes, so its git directory can be at any depth. */
 	for (at = nested + 1; (at = strchr(at, '/'));)
 		if (is_git_setting(query, ++at))

@@ -2,11 +2,13 @@
 
 #include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "base/text.h"
 #include "policy/environment.h"
 #include "policy/file_rules.h"
 #include "policy/git.h"
@@ -122,12 +124,25 @@ static void add_git_settings(struct view *view)
 	add_generated(view, ".config/git/ignore", git_generate_ignore);
 }
 
-static int add_patterns(struct patterns *patterns, const struct strings *texts, const char *option)
+/* `cwd`, unless NULL, is a second place from which a leading "./" counts. */
+static int add_pattern(struct patterns *patterns, const char *text, const char *home, const char *cwd)
+{
+	AUTO_FREE char *absolute = NULL;
+
+	if (text_starts_with(text, "~/") || (cwd && text_starts_with(text, "./"))) {
+		absolute = path_join(*text == '~' ? home : cwd, text + 2);
+		patterns_add(patterns, absolute);
+	}
+	return patterns_add(patterns, text);
+}
+
+static int add_patterns(struct patterns *patterns, const struct strings *texts, const char *option,
+			const char *home, const char *cwd)
 {
 	for (size_t i = 0; i < texts->count; i++) {
 		if (strcmp(texts->items[i], SOURCE_ENDS) == 0) {
 			patterns_seal(patterns);
-		} else if (patterns_add(patterns, texts->items[i])) {
+		} else if (add_pattern(patterns, texts->items[i], home, cwd)) {
 			message("--%s '%s': matches no file; give a name, a path in the workspace or an "
 				"absolute path",
 				option, texts->items[i]);
@@ -145,6 +160,18 @@ static bool writes_to_host(const struct settings *settings)
 	return false;
 }
 
+/* Writing through a protected name that is a symlink would change what that name means on the host. */
+static void protect_link_targets(struct strings *paths, const char *directory, const char *const *names)
+{
+	for (; *names; names++) {
+		AUTO_FREE char *path = path_join(directory, *names);
+		AUTO_FREE char *target = path_resolve_on_host(path);
+
+		if (strcmp(path, target) != 0)
+			strings_add(paths, target);
+	}
+}
+
 static int build_file_rules(struct file_rules *rules, const struct view *view,
 			    const struct settings *settings)
 {
@@ -157,11 +184,27 @@ static int build_file_rules(struct file_rules *rules, const struct view *view,
 	for (size_t i = 0; i < rules->git_dirs.count && writes_to_host(settings); i++)
 		repository_list_hook_paths(view->workspace, rules->git_dirs.items[i], view->home,
 					   &rules->hook_paths);
+	if (writes_to_host(settings)) {
+		protect_link_targets(&rules->hook_paths, rules->base, protected_names);
+		protect_link_targets(&rules->hook_paths, view->home, protected_names_at_home);
+	}
 	for (size_t i = 0; i < settings->policy_paths.count; i++)
 		strings_add(&rules->hook_paths, settings->policy_paths.items[i]);
-	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file"))
+	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file", view->home, view->cwd))
 		return -EINVAL;
-	return add_patterns(&rules->allowed, &settings->allowed_files, "allow-file");
+	return add_patterns(&rules->allowed, &settings->allowed_files, "allow-file", view->home, NULL);
+}
+
+/* Root expects to pass any mode, and the errors that it gets instead do not say why. */
+static void warn_of_foreign_workspace(const char *workspace, bool writes)
+{
+	const mode_t needed = S_IROTH | S_IXOTH | (writes ? S_IWOTH : 0);
+	struct stat status;
+
+	if (workspace && geteuid() == 0 && stat(workspace, &status) == 0 && status.st_uid != 0 &&
+	    (status.st_mode & needed) != needed)
+		notice("the workspace belongs to uid %u, and root has no special rights to host files here; run "
+		       "ukrun as that user", status.st_uid);
 }
 
 static int plan_view(struct policy *policy, struct view *view, const struct settings *settings,
@@ -179,6 +222,7 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		err = build_file_rules(policy->files, view, settings);
 	if (err)
 		return err;
+	warn_of_foreign_workspace(view->workspace, writes_to_host(settings));
 	view_add_git_dirs(view, &policy->files->git_dirs);
 	if (!settings->isolated) {
 		size_t first = view->count;

@@ -84,7 +84,7 @@ static int open_host_side(struct listing *listing, int64_t position)
 	if (!directory->mount->filter && !holds_hidden_path(listing->path.text.data))
 		host_path_free(&listing->path);
 	err = host_reader_open(directory, position, &listing->host);
-	return err == -EACCES && (directory->inode || node_holds_mounts(directory)) ? 0 : err;
+	return err == -EACCES && node_holds_mounts(directory) ? 0 : err;
 }
 
 static bool is_hidden(struct listing *listing, const char *name)

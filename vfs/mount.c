@@ -170,6 +170,26 @@ static int add_mount(const struct mount_rule *rule)
 	return attach_host(mount);
 }
 
+/*
+ * A file named with --rw inside another such mount only loses its protection. As a mount of its own it could
+ * not be replaced by a rename, which is how git and editors write.
+ */
+static bool only_lifts_protection(const struct mount_rule *rule)
+{
+	const struct mount_rule *outer = NULL;
+	struct stat file;
+
+	if (rule->kind != MOUNT_READ_WRITE)
+		return false;
+	for (const struct mount_rule *other = vfs.policy->mounts; other != rule; other++)
+		if (path_below(rule->guest, other->guest))
+			outer = other;
+	return outer && outer->kind == MOUNT_READ_WRITE &&
+	       path_below(rule->host, outer->host) &&
+	       !strcmp(path_below(rule->host, outer->host), path_below(rule->guest, outer->guest)) &&
+	       lstat(rule->host, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 /* Whether `inner`'s host files also show through `outer`, at another guest path. */
 static bool shows_twice(const struct mount_rule *outer, const struct mount_rule *inner)
 {
@@ -190,7 +210,7 @@ int mounts_build(void)
 
 	table.root = (struct mount_point){.path = "/", .name = ""};
 	for (size_t i = 0; !err && i < policy->mount_count; i++) {
-		err = add_mount(&policy->mounts[i]);
+		err = only_lifts_protection(&policy->mounts[i]) ? 0 : add_mount(&policy->mounts[i]);
 		for (size_t j = 0; j < policy->mount_count; j++)
 			table.overlap |= shows_twice(&policy->mounts[i], &policy->mounts[j]);
 	}

@@ -70,7 +70,7 @@ static int open_directory(struct node *node, int flags)
 		AUTO_CLOSE int fd =
 			host_open(node, O_RDONLY | O_DIRECTORY | (flags & (O_NONBLOCK | O_NOFOLLOW)));
 
-		if (fd < 0 && (fd != -EACCES || !(node->inode || node_holds_mounts(node))))
+		if (fd < 0 && (fd != -EACCES || !node_holds_mounts(node)))
 			return fd;
 		if (fd >= 0 && !descriptor_is_taken(&node->lower, node))
 			return descriptor_register(take_fd(&fd), &node->lower, DESCRIPTOR_HOST, node);
@@ -159,6 +159,8 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 		return -ETXTBSY;
 	if (mount_writes_host(node->mount)) {
 		err = secrecy_check_write(node, false);
+		/* A secret name that git vouched for must not close when this run edits it. */
+		node->created |= !err && secrecy_is_tracked(node);
 		return err ? err : clear_set_id(lookup);
 	}
 	err = node->inode ? stale_note(node, false) : 0;

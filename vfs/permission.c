@@ -52,6 +52,16 @@ bool permission_is_public(const struct node *node, int wanted)
 	return (node->lower.mode & needed) == needed;
 }
 
+int permission_check_step(const struct node *child)
+{
+	const struct node *parent = child->parent;
+
+	if (child->point || !node_holds_mounts(parent) || !parent->public_only || !node_is_on_host(parent) ||
+	    !parent->parent || parent->lower.mode & S_IXOTH)
+		return 0;
+	return denial(CAUSE_NOT_PUBLIC, child, -EACCES);
+}
+
 static bool mode_allows(const struct vfs_caller *caller, const struct node *node, int wanted)
 {
 	struct ownership file = metadata_ownership(node);

@@ -13,6 +13,9 @@ int permission_check(const struct vfs_caller *caller, struct node *node, int wan
 /* As above, but -EROFS where writing is wanted and the mount does not allow it. */
 int permission_check_with_mount(const struct vfs_caller *caller, struct node *node, int wanted);
 
+/* A closed system directory lets a walk pass to the mounts below it, and nowhere else. */
+int permission_check_step(const struct node *child);
+
 /* Whether a mount that shows only what every user may read lets the node's data be read. */
 bool permission_is_public(const struct node *node, int wanted);
 

@@ -197,6 +197,8 @@ static int step_down(struct walk *walk, const char *name, bool is_last)
 	walk->unchecked = child != NULL;
 	err = child ? 0 : node_child(lookup->node, name, is_last, &child);
 	if (!err)
+		err = permission_check_step(child);
+	if (!err)
 		err = secrecy_check_step(child);
 	if (err)
 		return err;

@@ -224,6 +224,9 @@ static int add_watch(const struct vfs_path *at, int fd, uint32_t mask)
 	err = permission_check(at->caller, lookup.node, R_OK);
 	if (!err)
 		err = secrecy_check(lookup.node);
+	/* The content files get a watch too, and their directory must not exist before the database. */
+	if (!err && mount_is_layered(lookup.node->mount))
+		err = operation_will_write();
 	if (err)
 		return err;
 	watch_sources_drain();
