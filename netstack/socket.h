@@ -39,6 +39,7 @@ struct socket {
 	struct pump *pump;
 	int pump_side;
 	bool outcome_due; /* the next connect() tells how the last one ended */
+	bool ballasted;   /* the guest has been asked to write NET_BALLAST */
 	bool renewed;     /* it has taken the place of one whose connect() failed */
 	bool narrow;      /* the guest has its way with SO_SNDBUF */
 	bool write_shut;

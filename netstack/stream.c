@@ -88,12 +88,8 @@ static int prepare_to_wait(struct socket *socket)
 {
 	if (!socket_is_tcp(socket))
 		return 0;
-	size_t unread = pair_unread(socket->far);
-
-	if (unread < NET_BALLAST)
-		return -ETIME;
-	socket->padding = unread;
-	return socket_watch(socket);
+	socket->ballasted = true;
+	return socket->padding < NET_BALLAST ? -ETIME : socket_watch(socket);
 }
 
 /* Returns -ENOENT if no run has that port or name. */
@@ -126,6 +122,9 @@ static int start_tcp(struct socket *socket)
 	struct in6_addr *to = &socket->peer.ip;
 	struct in6_addr *from = &socket->local.ip;
 
+	/* The ballast is no data, even if there is nothing to wait for by now. */
+	if (socket->ballasted)
+		socket->padding = pair_unread(socket->far);
 	interface_resolve_any(to);
 	if (ip_is_multicast(to) || ip_is_broadcast(to) ||
 	    (ip_is_v4(to) && socket->options.values[OPTION_V6ONLY]))
@@ -173,6 +172,10 @@ static int start(struct socket *socket, const struct connect_request *request)
 	/* Linux learns of a refusal only after a connect() that does not block has returned. */
 	if (error == -ECONNREFUSED && socket_is_tcp(socket) && !request->blocking) {
 		stream_conclude(socket, error);
+	} else if (error == -ETIME) {
+		/* The same call comes again, so the socket keeps its port. */
+		socket->state = SOCKET_FRESH;
+		return error;
 	} else if (error) {
 		give_up(socket);
 		return error;

@@ -147,6 +147,46 @@ static void a_connect_that_must_wait_polls_unwritable_until_it_ends(void **state
 	assert_string_equal(text, "data");
 }
 
+static void ballast_is_not_data_if_the_backlog_has_room_by_then(void **state)
+{
+	static char ballast[NET_BALLAST];
+	struct net_address address = loopback(5000);
+	AUTO_CLOSE int listener = bound(SOCK_STREAM, address.port);
+	AUTO_CLOSE int first = net_socket(&caller, AF_INET, SOCK_STREAM, 0);
+	AUTO_CLOSE int second = net_socket(&caller, AF_INET, SOCK_STREAM, 0);
+	char text[8] = "";
+
+	(void)state;
+	assert_int_equal(net_listen(id_of(listener), &caller, 0), 0);
+	assert_int_equal(connect_to(first, &address, true), 0);
+	assert_int_equal(connect_to(second, &address, true), -ETIME);
+	assert_int_equal(write(second, ballast, sizeof(ballast)), sizeof(ballast));
+	close(take_connection(listener));
+	assert_int_equal(connect_to(second, &address, true), 0);
+	AUTO_CLOSE int accepted = take_connection(listener);
+
+	assert_int_equal(write(second, "data", 4), 4);
+	assert_int_equal(read(accepted, text, 4), 4);
+	assert_string_equal(text, "data");
+}
+
+static void a_connect_that_must_wait_keeps_the_port_that_bind_gave(void **state)
+{
+	struct net_address address = loopback(5000);
+	AUTO_CLOSE int listener = bound(SOCK_STREAM, address.port);
+	AUTO_CLOSE int first = net_socket(&caller, AF_INET, SOCK_STREAM, 0);
+	AUTO_CLOSE int second = bound(SOCK_STREAM, 0);
+	struct raw_address before, after;
+
+	(void)state;
+	assert_int_equal(net_listen(id_of(listener), &caller, 0), 0);
+	assert_int_equal(connect_to(first, &address, true), 0);
+	assert_int_equal(net_local_address(id_of(second), &before), 0);
+	assert_int_equal(connect_to(second, &address, true), -ETIME);
+	assert_int_equal(net_local_address(id_of(second), &after), 0);
+	assert_memory_equal(&before.bytes, &after.bytes, before.size);
+}
+
 static void closed_sockets_lose_their_records_and_open_ones_do_not(void **state)
 {
 	AUTO_CLOSE int kept = net_socket(&caller, AF_UNIX, SOCK_STREAM, 0);
@@ -342,6 +382,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_NETWORK(a_connect_that_must_wait_polls_unwritable_until_it_ends),
+		WITH_NETWORK(ballast_is_not_data_if_the_backlog_has_room_by_then),
+		WITH_NETWORK(a_connect_that_must_wait_keeps_the_port_that_bind_gave),
 		WITH_NETWORK(closed_sockets_lose_their_records_and_open_ones_do_not),
 		WITH_NETWORK(senders_are_remembered_after_the_history_has_wrapped),
 		cmocka_unit_test(control_messages_that_overrun_are_refused),
