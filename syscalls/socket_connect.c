@@ -11,6 +11,10 @@
 #include "syscalls/sockets.h"
 #include "vfs/operations.h"
 
+enum {
+	HOST_BACKLOG_PAUSE_MS = 50,
+};
+
 /* A socket without a record is connected already, and the host must not be asked. */
 static int read_unconnected(const struct call *call, struct socket_argument *socket, int if_no_record)
 {
@@ -112,6 +116,9 @@ static long connect_to(struct call *call, const struct socket_argument *socket, 
 					 socket->facts.domain == AF_UNIX ? -EAGAIN : -EINPROGRESS);
 	if (result == -ETIME)
 		return take_on_ballast(call);
+	/* Nothing tells when a backlog of the host's has room again. */
+	if (result == -EAGAIN && host_path && request.blocking && !timerisset(&socket->facts.send_timeout))
+		return call_wait(call, NULL, HOST_BACKLOG_PAUSE_MS);
 	return result == -ESTALE ? renew(call, socket->id) : result;
 }
 

@@ -306,3 +306,24 @@ def test_an_allowed_socket_of_the_host_carries_bytes_and_no_descriptors(site):
             assert socket.recv_fds(peer, 99, 1)[:2] == (b"question", [])
             socket.send_fds(peer, [b"answer"], [server.fileno()])
             assert finish(guest) == "(b'answer', []) True\n"
+
+
+def test_a_blocking_connect_waits_for_room_in_the_backlog_of_an_allowed_socket(site):
+    path = site.home / "agent"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(path))
+        server.listen(0)
+        server.settimeout(TIMEOUT)
+        site.own(path)
+        guest, line = start(site, f"""
+            first, second = socket(AF_UNIX), socket(AF_UNIX)
+            first.connect("{path}")
+            second.setblocking(False)
+            print(outcome(second.connect, "{path}"))
+            second.setblocking(True)
+            print(outcome(second.connect, "{path}"))""", "--allow-socket", path, "--audit", site.home / "audit")
+        assert line.strip() == "EAGAIN"
+        wait_until(lambda: guest.poll() is not None or (site.home / "audit").read_text().count('"connect"') > 3,
+                   "the guest has tried again")
+        server.accept()[0].close()
+        assert finish(guest) == "None\n"
