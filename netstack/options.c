@@ -129,7 +129,7 @@ static int set_linger(struct socket *socket, const void *bytes, size_t size)
 		return -EINVAL;
 	memcpy(linger, bytes, sizeof(*linger));
 	linger->l_onoff = linger->l_onoff != 0;
-	if (socket->pump)
+	if (socket->pump && !socket->write_shut)
 		pump_set_abortive(socket->pump, socket->pump_side, options_abortive(&socket->options));
 	return 0;
 }

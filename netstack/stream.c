@@ -230,6 +230,9 @@ int net_shutdown(socket_id id, int how)
 	if (socket_is_tcp(socket) && socket->state != SOCKET_CONNECTED)
 		return -ENOTCONN;
 	socket->write_shut |= how != SHUT_RD;
+	/* Once the peer shuts down too, the pump could not tell this from a close, and would drop data. */
+	if (socket->write_shut && socket->pump)
+		pump_set_abortive(socket->pump, socket->pump_side, false);
 	return NET_HOST;
 }
 

@@ -255,6 +255,17 @@ def closing():
 
 
 @case()
+def a_shutdown_is_no_abortive_close():
+    client, server = connection()
+    client.setsockopt(SOL_SOCKET, socket.SO_LINGER, bytes((ctypes.c_int * 2)(1, 0)))
+    server.shutdown(SHUT_WR)
+    client.recv(9)
+    client.sendall(bytes(20000))
+    client.shutdown(SHUT_WR)
+    show("all arrives, and then the end", outcome(lambda: len(read_all(server))))
+
+
+@case()
 def a_request_that_is_rejected_early():
     server = listening()
     answers = set()
