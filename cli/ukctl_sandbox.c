@@ -81,6 +81,25 @@ static int create(const struct policy *policy)
 	return err;
 }
 
+/* Without a repository, each directory is a workspace of its own, and an empty report would mislead. */
+static void point_upwards(const struct policy *policy)
+{
+	AUTO_FREE char *above = string_copy(policy->workspace ?: "");
+
+	for (char *slash; (slash = strrchr(above, '/')) && slash > above;) {
+		AUTO_FREE char *name = NULL, *path = NULL;
+
+		*slash = 0;
+		name = sandbox_name_for_workspace(above);
+		path = string_format("%s/" STATE_SANDBOXES "/%s", policy->state_dir, name);
+		if (path_is_directory(path)) {
+			notice("no command has run in this workspace; for the sandbox of %s, start there",
+			       above);
+			return;
+		}
+	}
+}
+
 static int find_sandbox(struct invocation *call)
 {
 	const struct policy *policy = &call->policy;
@@ -92,6 +111,7 @@ static int find_sandbox(struct invocation *call)
 
 	if (err == -ENOENT && !call->name) {
 		call->sandbox.throw_away = true;
+		point_upwards(policy);
 		return 0;
 	}
 	if (err == -ENOENT)

@@ -6,11 +6,14 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "changes/edit.h"
 #include "cli/ukctl.h"
 #include "policy/options.h"
 #include "store/snapshot.h"
 #include "store/state.h"
+#include "store/walk.h"
 
 enum {
 	LABEL_MAX = 200
@@ -98,6 +101,36 @@ static char *next_label(const struct snapshots *list)
 	return string_format("%" PRIu64, highest + 1);
 }
 
+struct renamed {
+	const char *workspace;
+	struct buffer ids;
+};
+
+static void add_renamed(int64_t id, const char *origin, void *data)
+{
+	struct renamed *renamed = data;
+
+	if (renamed->workspace && path_below(origin, renamed->workspace))
+		buffer_append(&renamed->ids, &id, sizeof(id));
+}
+
+/* A renamed directory shows its files from their old place, which goes when that rename is applied. */
+static int copy_renamed_directories(const struct invocation *call)
+{
+	const struct review review = {&call->policy, &call->sandbox, call->store};
+	struct renamed renamed = {.workspace = call->policy.workspace};
+	int err = store_each_move(call->store, add_renamed, &renamed) ?: renamed.ids.error;
+	AUTO_BUFFER struct buffer ids = renamed.ids;
+
+	store_finish(call->store, true);
+	if (err || !ids.size)
+		return err;
+	err = edit_begin(&review);
+	for (size_t i = 0; !err && i < ids.size / sizeof(int64_t); i++)
+		err = edit_copy_tree(&review, ((const int64_t *)ids.data)[i]);
+	return edit_end(&review, err);
+}
+
 static enum ukctl_status save_snapshot(struct invocation *call, struct snapshots *list)
 {
 	AUTO_FREE char *label =
@@ -110,7 +143,7 @@ static enum ukctl_status save_snapshot(struct invocation *call, struct snapshots
 		message("snapshot %s exists; choose another label, or replace it with --force", label);
 		return UKCTL_CONFLICT;
 	}
-	err = store_lock(call->store);
+	err = copy_renamed_directories(call) ?: store_lock(call->store);
 	if (!err)
 		err = snapshot_save(call->store, label);
 	if (!err && old)
@@ -209,7 +242,7 @@ static enum ukctl_status make_branch(struct invocation *call, const char *path)
 
 	if (sandbox_open(&draft, &scratch))
 		return UKCTL_ERROR;
-	err = copy_record(&call->sandbox, &draft);
+	err = copy_renamed_directories(call) ?: copy_record(&call->sandbox, &draft);
 	if (!err)
 		err = store_fork(call->store, &draft);
 	store_finish(call->store, true);

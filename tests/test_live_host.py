@@ -2,7 +2,7 @@
 import pytest
 
 from harness.control import content_files
-from harness.review import ukctl
+from harness.review import make_repository, ukctl
 from harness.site import TIMEOUT
 
 GIT_STATE = "git status --porcelain; git rev-parse HEAD; git branch --show-current; git log --format=%s"
@@ -49,6 +49,30 @@ def test_an_equal_copy_hides_nothing(site, script, edit):
     assert ukctl(site, "status") == ""
     show = "ls; cat file 2>&1 || :"
     assert (site.guest(show), said(site, show), content_files(site)) == (site.host(show), [], [])
+
+
+def test_work_that_reached_the_host_another_way_stops_hiding_it(site):
+    make_repository(site, {"file": "old\n"})
+    site.guest("echo ours >file; git commit -qam ours")
+    ukctl(site, "fork", "branch")
+    ukctl(site, "--name", "branch", "apply")
+    assert said(site, "cat file; git status") == []
+    site.host("echo later >file; git commit -qam later")
+    assert site.guest(f"cat file; {GIT_STATE}") == site.host(f"cat file; {GIT_STATE}")
+
+
+def test_hidden_git_settings_get_a_warning(site):
+    make_repository(site, {"file": ""})
+    site.guest("git config user.name B")
+    site.host("git remote add other ../other")
+    (line,) = said(site, "git remote")
+    assert "newer .git/config" in line
+
+
+def test_a_subdirectory_without_a_repository_points_to_the_sandbox_above(site):
+    site.write({"folder/file": ""})
+    site.guest("echo ours >folder/file")
+    assert f"sandbox of {site.workspace}," in site.run("sh", "-c", "cd folder; ukctl status").stderr
 
 
 def test_an_equal_copy_keeps_its_time_and_later_writes(site):

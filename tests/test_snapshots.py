@@ -42,6 +42,17 @@ def test_no_write_alters_a_snapshot_or_a_fork(site, changed, write):
         assert site.guest(DESCRIBE) == later
 
 
+@pytest.mark.parametrize("command, options", [("fork", ("--name", "saved")), ("snapshot", ())])
+def test_a_saved_rename_outlives_its_apply(site, command, options):
+    site.write({"folder/deep/inner": "inner\n", "folder/file": "file\n"})
+    shown = site.guest(f"mv folder moved; mv moved/deep moved/deeper; {DESCRIBE}")
+    ukctl(site, command, "saved")
+    ukctl(site, "apply")
+    if command == "snapshot":
+        ukctl(site, "restore", "saved")
+    assert site.guest(DESCRIBE, *options) == shown
+
+
 def test_a_fork_outlives_its_source(site, changed):
     (source,) = names(site)
     ukctl(site, "snapshot")

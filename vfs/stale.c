@@ -126,7 +126,7 @@ int stale_review(struct node *node)
 
 static bool hides_newer(const struct versions *file, const struct store_node *copy)
 {
-	if (!versions_host_changed(file) || versions_host_is_covered(file))
+	if (versions_host_is_covered(file))
 		return false;
 	return file->host.size > COMPARED_MAX || !versions_copy_is_hosts(file, copy);
 }
@@ -144,24 +144,36 @@ static void print_warning(const struct versions *file, size_t earlier)
 		       file->host.mode ? "a newer" : "deleted", inside ? inside : path);
 }
 
-void stale_warn(const struct node *node)
+static void warn_once(const struct versions *file, const struct store_node *copy)
 {
 	static int64_t warned[WARNINGS_MAX + 1];
 	static size_t count;
+
+	for (size_t i = 0; i < count; i++)
+		if (warned[i] == copy->id)
+			return;
+	if (count > WARNINGS_MAX || vfs.policy->quiet || !hides_newer(file, copy))
+		return;
+	print_warning(file, count);
+	warned[count++] = copy->id;
+}
+
+void stale_warn(const struct node *node)
+{
 	AUTO_VERSIONS struct versions file = {0};
 	const struct mount *mount = node->mount;
 	const char *directory = node->inode ? host_directory(node) : NULL, *workspace = vfs.policy->workspace;
+	bool is_gits = directory && git_holds(directory);
 
 	/* Caches in the home directory differ all the time, and no one minds. */
-	if (!directory || count > WARNINGS_MAX || vfs.policy->quiet || git_holds(directory) ||
-	    !(mount->rule->named || (workspace && path_below(mount->host, workspace))))
+	if (!directory ||
+	    (is_gits ? git_is_index(node)
+		     : !mount->rule->named && !(workspace && path_below(mount->host, workspace))))
 		return;
-	for (size_t i = 0; i < count; i++)
-		if (warned[i] == node->inode->row.id)
-			return;
 	if (look(node, &file) || !(file.host.mode || node->inode->row.origin) || versions_recall(&file) ||
-	    !hides_newer(&file, &node->inode->row))
+	    !versions_host_changed(&file))
 		return;
-	print_warning(&file, count);
-	warned[count++] = node->inode->row.id;
+	stale_note_overtaken(node);
+	if (!is_gits || strcmp(node->name, "config") == 0)
+		warn_once(&file, &node->inode->row);
 }

@@ -3,7 +3,7 @@
  *
  * No step looks at more than a guest has just used. A lookup repairs the entry that it finds (stale.c, and
  * stale_git.c for a repository's own files), and the end of a run drops the needless copies among the names
- * that this run changed (stale_settle.c).
+ * that this run changed or found overtaken (stale_settle.c).
  */
 #pragma once
 
@@ -17,6 +17,9 @@ void stale_warn(const struct node *node);
 
 /* The node's file is about to change, or with `renamed` what its name leads to. Its parent has an inode. */
 int stale_note(const struct node *node, bool renamed);
+
+/* The host's file has changed since this copy was made, perhaps into the same. The end of the run checks. */
+void stale_note_overtaken(const struct node *node);
 
 /* The supervisor calls this once other runs can see that it is live, and before any guest starts. */
 void stale_join(void);

@@ -69,7 +69,9 @@ static bool add_note(const struct node *node, bool renamed, bool counts)
 	note->parent = node->parent->inode->row.id;
 	memcpy(note->name, node->name, length + 1);
 	HASH_FIND(hh, notes, &note->parent, key_size, known);
-	if (!known) {
+	if (known) {
+		known->counts |= counts;
+	} else {
 		note->before = state_of(node->inode ? &node->inode->row : NULL, node->whiteout, !renamed);
 		note->counts = counts;
 		HASH_ADD_KEYPTR(hh, notes, &note->parent, key_size, note);
@@ -101,6 +103,12 @@ int stale_note(const struct node *node, bool renamed)
 	    ((!parent->origin && HASH_COUNT(notes) >= OWN_NOTES_MAX) || !add_note(node, renamed, counts)))
 		workspace_changed |= counts;
 	return is_index && renamed ? git_note_index(node) : 0;
+}
+
+void stale_note_overtaken(const struct node *node)
+{
+	if (!vfs.sandbox->throw_away)
+		add_note(node, false, false);
 }
 
 /* A run that joins after this check waits for the writer lock in stale_join(), before it opens any file. */
