@@ -53,6 +53,11 @@ enum membership member_of(pid_t id)
 	return is_in_table(id) ? THIS_RUN : classify(id, &status);
 }
 
+bool member_is_supervisor(pid_t id)
+{
+	return id == supervisor;
+}
+
 bool member_view(pid_t tid, struct vfs_task_view *view)
 {
 	struct host_status status;

@@ -17,6 +17,9 @@ void members_start(const struct sandbox *sandbox);
 /* `id` names a thread or a process. */
 enum membership member_of(pid_t id);
 
+/* This run's supervisor is the command's parent, so guests may see that it lives, but not act on it. */
+bool member_is_supervisor(pid_t id);
+
 /* A group is the sandbox's if one of its processes is. */
 enum membership member_group_of(pid_t group);
 

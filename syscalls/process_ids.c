@@ -19,9 +19,35 @@ static bool may_name(pid_t id)
 	return id <= 0 || member_of(id) != OUTSIDER;
 }
 
+/* A pidfd only shows that its process lives: each call that acts through one is checked or refused. */
+static bool only_looks(int number)
+{
+	static const int numbers[] = {SYS_getpgid,
+				      SYS_getsid,
+				      SYS_getpriority,
+				      SYS_ioprio_get,
+				      SYS_pidfd_open,
+				      SYS_sched_getattr,
+				      SYS_sched_getparam,
+				      SYS_sched_getscheduler,
+				      SYS_sched_rr_get_interval};
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (numbers[i] == number)
+			return true;
+	return false;
+}
+
+static long on_process(struct call *call, pid_t id)
+{
+	if (member_is_supervisor(id))
+		return only_looks(call->number) ? call_continue(call) : -EPERM;
+	return may_name(id) ? call_continue(call) : -ESRCH;
+}
+
 long sys_on_process(struct call *call)
 {
-	return may_name(call_int(call, 0)) ? call_continue(call) : -ESRCH;
+	return on_process(call, call_int(call, 0));
 }
 
 long sys_on_clock(struct call *call)
@@ -95,7 +121,7 @@ static long on_priority(struct call *call, int thread_kind, long (*merge)(long, 
 	if (kind > OF_USER)
 		return -EINVAL;
 	if (kind == OF_THREAD)
-		return may_name(id) ? call_continue(call) : -ESRCH;
+		return on_process(call, id);
 	task_list_threads(&tids);
 	for (size_t i = 0; i < tids.size / sizeof(pid_t); i++) {
 		pid_t tid = ((const pid_t *)tids.data)[i];

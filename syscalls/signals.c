@@ -30,6 +30,11 @@ static long let_guest(struct call *call, int number, const uint64_t args[6])
 	return call_native(call, number, args, NULL);
 }
 
+static int signal_among(int number, const uint64_t args[6])
+{
+	return (int)args[number == SYS_tgkill || number == SYS_rt_tgsigqueueinfo ? 2 : 1];
+}
+
 /* `info_index` is the argument that points to a siginfo_t, if any does. */
 static long send_to(struct call *call, pid_t target, int number, const uint64_t args[6], int info_index)
 {
@@ -37,6 +42,8 @@ static long send_to(struct call *call, pid_t target, int number, const uint64_t 
 	uint64_t ours[6];
 	siginfo_t info;
 
+	if (member_is_supervisor(target))
+		return signal_among(number, args) ? -EPERM : 0;
 	if (membership == OUTSIDER)
 		return -ESRCH;
 	if (membership == THIS_RUN)
