@@ -104,7 +104,7 @@ static void take_event(const struct event *event, void *unused)
 	if (event->question) {
 		if (run.is_asking)
 			approval_take(&run.approval, event);
-	} else if (event->count) {
+	} else if (event->count && event->cause) {
 		denials_add(&run.denials, run.policy, event);
 	} else {
 		audit_event(&run.audit, run.policy, event);

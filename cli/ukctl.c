@@ -24,6 +24,8 @@ static const struct command *const commands[] = {
 	&ps_command,
 	&stop_command,
 	&log_command,
+	&syscalls_command,
+	&compat_command,
 	NULL,
 };
 /* clang-format on */

@@ -1,7 +1,7 @@
 # `make lint`. Each check leaves a stamp, so a second run looks only at what has changed.
 
 LINT := $(BUILD)/lint
-LINT_FOLDERS := $(wildcard $(FOLDERS) tests bench demo mk .ci)
+LINT_FOLDERS := $(wildcard $(FOLDERS) tests bench compat-matrix demo mk .ci)
 find_files = $(sort $(shell find $(LINT_FOLDERS) -type f \( $1 \)))
 C_FILES := $(call find_files,-name '*.[ch]')
 SHELL_FILES := $(call find_files,-name '*.sh' -o -name run)

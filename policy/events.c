@@ -153,7 +153,6 @@ int event_record(const struct event *event)
 	if (event->cause == CAUSE_NONE && !events.live && !event->question)
 		return 0;
 	whole.time = event_time_now();
-	whole.count = 0;
 	if (!whole.program && whole.pid && event_hooks.find_program)
 		event_hooks.find_program(whole.pid, &program);
 	whole.program = whole.program ?: program.data ?: "";

@@ -79,7 +79,7 @@ struct event {
 	pid_t pid; /* the guest process, or 0 */
 	pid_t tid; /* a thread that stands still in the refused call, so that its stack can be read; or 0 */
 	int64_t time;      /* nanoseconds since 1970; the recorder sets it */
-	uint64_t count;    /* in a tally, how often it happened; the recorder sets it */
+	uint64_t count;    /* how often it happened: 0 but in a tally, and under --count-calls */
 	uint64_t question; /* not 0 if the supervisor waits for an answer: see policy/questions.h */
 
 	const char *program; /* a guest path; NULL to have it looked up by `pid` */

@@ -176,6 +176,7 @@ const struct option_spec option_table[] = {
 	 FIELD(oversight.audit)},
 	{NULL, "trace", 0, NULL, "print each interposed call", set_flag, FIELD(trace)},
 	{NULL, "stats", 0, NULL, "print counts and time per call", set_flag, FIELD(stats)},
+	{NULL, "count-calls", 0, NULL, "count every call for --audit; slow", set_flag, FIELD(count_calls)},
 	{NULL, "fail", 0, "RULE", "inject faults: 'CALL[:GLOB]=ERRNO[@N or %P]'", add_text, FIELD(faults)},
 	{NULL, "fail-seed", 0, "N", "choose which calls %P strikes", set_text, FIELD(fault_seed)},
 	{NULL, "quiet", 'q', NULL, "print only ukrun's own failures", set_flag, FIELD(quiet)},

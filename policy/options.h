@@ -31,7 +31,7 @@ struct settings {
 	char *workspace, *directory, *name;
 	char *rootfs;
 	bool fake_root;
-	bool throw_away, isolated, trace, stats, quiet, help, version;
+	bool throw_away, isolated, trace, stats, count_calls, quiet, help, version;
 };
 
 struct option_spec {

@@ -214,6 +214,7 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		.fake_identities = settings->fake_root || geteuid() == 0,
 		.trace = settings->trace,
 		.stats = settings->stats,
+		.count_calls = settings->count_calls,
 		.quiet = settings->quiet,
 		.kept_fds = must_allocate(calloc(settings->kept_fd_count + 1, sizeof(int))),
 		.kept_fd_count = settings->kept_fd_count,

@@ -13,6 +13,7 @@
 #include "guest/arch/registers.h"
 #include "policy/events.h"
 #include "policy/fault_rules.h"
+#include "supervisor/census.h"
 #include "syscalls/operands.h"
 #include "syscalls/table.h"
 
@@ -82,6 +83,9 @@ int faults_start(const struct policy *policy)
 
 	rules = &policy->faults;
 	base = policy->start;
+	census_enabled = policy->count_calls;
+	if (census_enabled)
+		memset(watched, true, sizeof(watched));
 	if (!rules->count)
 		return 0;
 	tallies = calloc(rules->count, sizeof(*tallies));
@@ -100,7 +104,7 @@ int faults_install_filter(void)
 	struct sock_filter steps[2 * SYSCALL_LIMIT + 2];
 	struct sock_fprog program = {0, steps};
 
-	if (!tallies)
+	if (!tallies && !census_enabled)
 		return 0;
 	steps[program.len++] =
 		(struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
@@ -172,6 +176,7 @@ int faults_inject(struct call *call)
 		return 0;
 	AUTO_BUFFER struct buffer paths = {0};
 
+	census_count(call->number);
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct fault_rule *rule = &rules->items[i];
 

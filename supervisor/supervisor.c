@@ -15,6 +15,7 @@
 #include "netstack/netstack.h"
 #include "policy/events.h"
 #include "policy/questions.h"
+#include "supervisor/census.h"
 #include "supervisor/confine.h"
 #include "supervisor/faults.h"
 #include "supervisor/listener.h"
@@ -171,6 +172,7 @@ static struct report run(const struct launch *launch)
 		pin_end();
 		netstack_stop();
 		stats_print();
+		census_report();
 		report.changed_workspace = stale_settle();
 	}
 	vfs_stop();

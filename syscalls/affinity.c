@@ -14,7 +14,9 @@ static long on_host(const struct call *call, size_t size, char *mask)
 {
 	pid_t tid = call_int(call, 0) ? call_int(call, 0) : call->task->caller.tid;
 
-	if (member_of(tid) == OUTSIDER)
+	if (member_is_supervisor(tid) && call->number == SYS_sched_setaffinity)
+		return -EPERM;
+	if (!member_is_supervisor(tid) && member_of(tid) == OUTSIDER)
 		return -ESRCH;
 	pin_suspend();
 	long result = or_errno(syscall(call->number, tid, size, mask));

@@ -1,0 +1,2 @@
+use ExtUtils::MakeMaker;
+WriteMakefile(NAME => 'Counter', VERSION => '1.0');

@@ -1,0 +1,120 @@
+"""ukctl syscalls, ukctl compat, and the quick subset of the compatibility matrix."""
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from harness.site import output_of
+from harness.stage import BUILD, CHECKOUT
+
+PROGRAM = r"""
+#include <stdio.h>
+#include <unistd.h>
+static void asks_for_a_ring(void) { syscall(425, 0, 0); }
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < 1234; i++)
+        getppid();
+    for (int i = 0; i < 50; i++)
+        asks_for_a_ring();
+    syscall(999);
+    fclose(fopen("made", "w"));
+    puts("{\"status\": \"forged\"}");
+    return argc - 1;
+}
+"""
+
+
+def matrix(top, *arguments):
+    return subprocess.run(["/usr/bin/python3", "-B", "-m", "matrix", "--build", BUILD, *arguments], text=True,
+                          env={**os.environ, "PYTHONPATH": str(top / "compat-matrix")}, capture_output=True)
+
+
+@pytest.fixture
+def copy(tmp_path):
+    """A matrix that a test may change."""
+    shutil.copytree(CHECKOUT / "compat-matrix", tmp_path / "compat-matrix")
+    for folder in "mk", "tests":
+        (tmp_path / folder).symlink_to(CHECKOUT / folder)
+    return tmp_path
+
+
+@pytest.fixture
+def program(site):
+    site.write({"program.c": PROGRAM})
+    site.host("cc -g -o program program.c")
+
+
+def test_the_quick_subset_of_the_matrix():
+    assert "gcc: same" in output_of(matrix(CHECKOUT, "--quick"))
+
+
+def test_the_published_page_is_what_the_results_give(copy):
+    output_of(matrix(copy, "--render"))
+    for name in "compat-matrix/README.md", "compat-matrix/results.json":
+        assert (copy / name).read_text() == (CHECKOUT / name).read_text(), "run: make compat M=--render"
+
+
+def test_the_matrix_tells_of_entries_that_differ_or_cannot_run(copy):
+    functions = "\n\nversion() { echo 1; }\nsetup() { :; }\nrun() { %s; }\n"
+    for name, header, body in [("toolchains/odd", "", 'echo "a|${UKRUN_SANDBOX:+inside}"'),
+                               ("toolchains/absent", "\n# packages: nothing=/nowhere", "echo"),
+                               ("suites/own", "\n# parts: a", 'echo pass one; echo "pass two${UKRUN_SANDBOX-}"')]:
+        (copy / f"compat-matrix/{name}.sh").write_text(f"# title: {name}{header}{functions % body}")
+    assert matrix(copy, "odd", "absent", "own").returncode == 1
+    page = (copy / "compat-matrix/README.md").read_text()
+    assert r"**differs**: lacks the line: a\|" in page and "**could not run**: not installed: nothing" in page
+    assert "| 2 | 1 | 50.00% |" in page and "| `two` | no result | **not explained** |" in page
+
+
+def test_syscalls_prints_the_table(site):
+    calls = {call["name"]: call for call in json.loads(site.host("ukctl syscalls --json"))}
+    assert [calls[name]["disposition"] for name in ("read", "fcntl", "openat", "mount")] == [
+        "forwarded", "checked", "emulated", "refused"]
+    assert (calls["mount"]["number"], calls["mount"]["errno"]) == (165, "EPERM")
+    assert "argument 2 is 0x5412" in [limit["when"] for limit in calls["ioctl"]["limits"]]
+    assert all(call["reason"] for call in calls.values() if call["disposition"] == "refused")
+    assert [line.split()[1] for line in site.host("ukctl syscalls").splitlines() if line[2] != " "] == list(calls)
+
+
+def test_compat_counts_calls_and_finds_the_unsupported(site, program):
+    with site.unchanged():
+        report = json.loads(output_of(site.run("ukctl", "compat", "--json", "--", "./program")))
+    counts = {call["name"]: call["count"] for call in report["calls"]}
+    assert (report["status"], counts["getppid"], counts["io_uring_setup"], counts["write"]) == (0, 1234, 50, 1)
+    ring, unknown = report["unsupported"]
+    assert (ring["name"], unknown["name"]) == ("io_uring_setup", "syscall_999")
+    assert ring["reason"] and "asks_for_a_ring" in str(ring["stack"])
+    assert site.guest("ls") == "program\nprogram.c\n"
+
+
+def test_compat_fails_with_the_command_and_shows_names_as_text(site, program):
+    (site.workspace / "program").rename(site.workspace / "odd\033[2J")
+    result = site.run("ukctl", "compat", "--timeout", "5m", "--", "./odd\033[2J", "fail", "twice")
+    assert result.returncode == 1 and "exit status: 2" in result.stdout
+    assert "unsupported: io_uring_setup" in result.stdout and "asks_for_a_ring" in result.stdout
+    assert "\033" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("compat", "usage"), ("compat --", "usage"), ("compat --json", "usage"), ("--name a compat -- true", "--name"),
+    ("compat --audit log -- true", "--audit"), ("compat --nonsense -- true", "--nonsense")])
+def test_compat_misused(site, words, cause):
+    result = site.run("ukctl", *words.split())
+    assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
+
+
+def test_the_command_finds_its_parent_alive_but_cannot_act_on_it(site):
+    script = """
+import os, resource, signal
+from probe import outcome
+parent = os.getppid()
+print(outcome(os.kill, parent, 0), *{outcome(*attempt) for attempt in [
+    (os.kill, parent, signal.SIGKILL), (signal.pidfd_send_signal, os.pidfd_open(parent), signal.SIGKILL),
+    (os.setpriority, os.PRIO_PROCESS, parent, 19), (os.sched_setaffinity, parent, os.sched_getaffinity(0)),
+    (os.sched_setscheduler, parent, os.SCHED_IDLE, os.sched_param(0)),
+    (resource.prlimit, parent, resource.RLIMIT_NOFILE, (9, 9))]})"""
+    result = site.ukrun("--ro", site.stage, f"PYTHONPATH={site.stage}/cases", "python3", "-BSc", script)
+    assert output_of(result) == "None EPERM\n"
