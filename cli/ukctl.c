@@ -26,6 +26,8 @@ static const struct command *const commands[] = {
 	&log_command,
 	&policy_command,
 	&trust_command,
+	&syscalls_command,
+	&compat_command,
 	NULL,
 };
 /* clang-format on */

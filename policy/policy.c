@@ -262,6 +262,7 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		.fake_identities = settings->fake_root || geteuid() == 0,
 		.trace = settings->trace,
 		.stats = settings->stats,
+		.count_calls = settings->count_calls,
 		.quiet = settings->quiet,
 		.limits = settings->limits,
 		.backtrace = settings->backtrace,

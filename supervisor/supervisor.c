@@ -16,6 +16,7 @@
 #include "policy/events.h"
 #include "policy/questions.h"
 #include "supervisor/backtrace.h"
+#include "supervisor/census.h"
 #include "supervisor/confine.h"
 #include "supervisor/faults.h"
 #include "supervisor/limits.h"
@@ -179,6 +180,7 @@ static struct report run(const struct launch *launch)
 		pin_end();
 		netstack_stop();
 		stats_print();
+		census_report();
 		report.changed_workspace = stale_settle();
 	}
 	vfs_stop();
