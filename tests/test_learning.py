@@ -68,7 +68,7 @@ def test_an_npm_install(site):
 def test_secrets_are_neither_read_nor_learned(site):
     site.write({"../app/.env": "canary", "../app/a": "", "../app/b": "", "../.ssh/key": "canary",
                 "../x/.env": "canary"})
-    script = "cat ../app/a ../app/b; ! cat ../app/.env ../.ssh/key ../x/.env; test -e ../x/.env || true"
+    script = "cat ../app/a ../app/b; ! cat ../app/.env ../.ssh/key ../x/.env; test -e ../x/.env || :"
     assert learn(site, script) == ["ro = ~/app"]
     assert_hidden(site, "../app/.env", "../.ssh/key", "../x/.env")
     result = site.ukrun("--learn", "../learned", "sh", "-c", script)

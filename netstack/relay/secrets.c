@@ -85,8 +85,12 @@ static int reveal_basic(const struct peer *peer, const char *encoded, struct buf
 	result = substitute(peer, plain.data, plain.size, &real);
 	if (result <= 0)
 		return result;
-	if (base64_append(&recoded, real.data, real.size) ||
-	    (recoded.size == strlen(encoded) && scrubber_add(scrubber, recoded.data, encoded, false)))
+	if (base64_append(&recoded, real.data, real.size))
+		return -ENOMEM;
+	/* The scrubber swaps texts of equal length, so it could not hide the echo of a loose encoding. */
+	if (recoded.size != strlen(encoded))
+		return 0;
+	if (scrubber_add(scrubber, recoded.data, encoded, false))
 		return -ENOMEM;
 	return buffer_printf(out, "Basic %s", recoded.data) ? out->error : 1;
 }
@@ -99,7 +103,7 @@ int secrets_reveal(const struct peer *peer, const struct field *field, struct bu
 
 	if (strcasecmp(field->name, "Authorization") == 0 &&
 	    strncasecmp(value, "Basic ", strlen("Basic ")) == 0)
-		result = reveal_basic(peer, value + strlen("Basic") + strspn(value + strlen("Basic"), " "),
+		result = reveal_basic(peer, value + strlen("Basic") + strspn(value + strlen("Basic"), " \t"),
 				      out, scrubber);
 	return result ? result : substitute(peer, value, strlen(value), out);
 }
