@@ -36,7 +36,7 @@ static struct strings command_line(const struct invocation *call, char *const *w
 	strings_add(&argv, "--rm");
 	strings_add(&argv, "--quiet");
 	strings_add(&argv, "--count-calls");
-//	strings_add(&argv, "--backtrace");
+	//	strings_add(&argv, "--backtrace");
 	strings_take(&argv, string_format("--audit=/dev/fd/%d", audit));
 	if (call->workspace)
 		strings_take(&argv, string_format("--workspace=%s", call->workspace));

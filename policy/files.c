@@ -228,7 +228,8 @@ static bool is_protected_in_git_dir(const struct query *query, const char *at)
 		return is_git_setting(query, at);
 	if (!*nested || !strchr(nested + 1, '/'))
 		return replaces_directory;
-	/* Other work trees are not shown, so git would prune their indexes as those of trees that are gone. */
+	/* Other work trees are not shown, so git would prune their indexes as those of trees that are gone.
+	 */
 	if (skip(at, "worktrees") && !is_in_own_work_tree_dir(query) && nested >= query->named_end)
 		return true;
 	/* A submodule's name may hold slashes, so its git directory can be at any depth. */

@@ -203,8 +203,10 @@ static void warn_of_foreign_workspace(const char *workspace, bool writes)
 
 	if (workspace && geteuid() == 0 && stat(workspace, &status) == 0 && status.st_uid != 0 &&
 	    (status.st_mode & needed) != needed)
-		notice("the workspace belongs to uid %u, and root has no special rights to host files here; run "
-		       "ukrun as that user", status.st_uid);
+		notice("the workspace belongs to uid %u, and root has no special rights to host files here; "
+		       "run "
+		       "ukrun as that user",
+		       status.st_uid);
 }
 
 static int plan_view(struct policy *policy, struct view *view, const struct settings *settings,

@@ -184,8 +184,7 @@ static bool only_lifts_protection(const struct mount_rule *rule)
 	for (const struct mount_rule *other = vfs.policy->mounts; other != rule; other++)
 		if (path_below(rule->guest, other->guest))
 			outer = other;
-	return outer && outer->kind == MOUNT_READ_WRITE &&
-	       path_below(rule->host, outer->host) &&
+	return outer && outer->kind == MOUNT_READ_WRITE && path_below(rule->host, outer->host) &&
 	       !strcmp(path_below(rule->host, outer->host), path_below(rule->guest, outer->guest)) &&
 	       lstat(rule->host, &file) == 0 && S_ISREG(file.st_mode);
 }
