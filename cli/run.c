@@ -207,9 +207,10 @@ static int start_supervisor(struct run *run, struct sandbox *sandbox)
 				.terminal = terminal ? terminal->guest_end : -1,
 				.leads_group = getpgrp() == getpid()};
 	int ends[2], err;
-	AUTO_CLOSE int unwinder = run->policy->backtrace ? unwinder_start(&run->unwinder) : -1;
+	bool reads_stacks = run->policy->backtrace || run->policy->count_calls;
+	AUTO_CLOSE int unwinder = reads_stacks ? unwinder_start(&run->unwinder) : -1;
 
-	if (run->policy->backtrace && unwinder < 0)
+	if (reads_stacks && unwinder < 0)
 		return -ECANCELED;
 	launch.unwinder = unwinder;
 	run->signals = signals_capture(&launch.blocked, &launch.ignored);

@@ -62,6 +62,7 @@ int main(int argc, char **argv)
 	ukctl_close(&call);
 	free(call.name);
 	free(call.workspace);
+	free(call.rootfs);
 	strings_free(&call.operands);
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return status;

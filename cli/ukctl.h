@@ -41,7 +41,7 @@ struct invocation {
 	const struct command *command;
 	bool options[COMMAND_OPTIONS_MAX]; /* which of the command's were given */
 	bool json, help, version;
-	char *name, *workspace; /* as typed, or NULL */
+	char *name, *workspace, *rootfs; /* as typed, or NULL */
 	struct strings operands;
 
 	/* A plain run's, in the workspace that the sandbox was made for. */
@@ -57,7 +57,7 @@ struct command {
 	const char *summary;
 	size_t least, most; /* operands */
 	struct command_option options[COMMAND_OPTIONS_MAX];
-	bool has_json;
+	bool has_json, has_rootfs;
 	bool takes_raw_words; /* all that follows its name is an operand */
 	enum command_need need;
 	enum ukctl_status (*run)(struct invocation *call); /* has printed the cause of a failure */
@@ -82,7 +82,7 @@ int ukctl_open_directory(struct sandbox *sandbox, const char *state_dir, const c
 void ukctl_close_directory(struct sandbox *sandbox);
 char *ukctl_read_workspace(int dir); /* for the caller to free, or NULL */
 
-/* ukctl_policy.c. Takes `name` and `workspace` from the policy files, as a run would. Prints a failure. */
+/* ukctl_policy.c. Fills in what was not typed from the policy files, as a run would. Prints a failure. */
 int ukctl_follow_policy(struct invocation *call);
 
 /* ukctl_list.c. The names of all sandboxes, sorted. On failure it has printed the cause. */

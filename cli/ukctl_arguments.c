@@ -56,6 +56,8 @@ static int parse_option(struct invocation *call, const char *word, char *const *
 		return take_value(&call->name, option, equals, words);
 	if (strcmp(option, "--workspace") == 0)
 		return take_value(&call->workspace, option, equals, words);
+	if (strcmp(option, "--rootfs") == 0 && call->command && call->command->has_rootfs)
+		return take_value(&call->rootfs, option, equals, words);
 	if (call->command)
 		message("unknown option %s; see ukctl %s --help", word, call->command->name);
 	else
@@ -148,6 +150,8 @@ void ukctl_print_help(const struct command *command, const struct command *const
 		print_option(command->options[i].letter, command->options[i].name, command->options[i].help);
 	if (!command || command->has_json)
 		print_option(0, "json", "print the report as JSON");
+	if (command && command->has_rootfs)
+		print_option(0, "rootfs DIR", "see what a run with that system sees");
 	print_option(0, "name NAME", "use that sandbox, not the current workspace's");
 	print_option(0, "workspace DIR", "take DIR as the workspace");
 	print_option('h', "help", command ? "print this help" : "print this help, or a command's");

@@ -26,7 +26,7 @@ static void findings_free(struct findings *findings)
 }
 
 /* ukrun is taken from beside ukctl, never from PATH, where a guest may have written. */
-static struct strings command_line(const struct invocation *call, char *const *words, int audit)
+static struct strings command_line(const struct invocation *call, const struct strings *words, int audit)
 {
 	AUTO_FREE char *self = path_resolve_on_host("/proc/self/exe");
 	AUTO_FREE char *directory = path_parent(self);
@@ -36,12 +36,11 @@ static struct strings command_line(const struct invocation *call, char *const *w
 	strings_add(&argv, "--rm");
 	strings_add(&argv, "--quiet");
 	strings_add(&argv, "--count-calls");
-	//	strings_add(&argv, "--backtrace");
 	strings_take(&argv, string_format("--audit=/dev/fd/%d", audit));
 	if (call->workspace)
 		strings_take(&argv, string_format("--workspace=%s", call->workspace));
-	for (; *words; words++)
-		strings_add(&argv, *words);
+	for (size_t i = 0; i < words->count; i++)
+		strings_add(&argv, words->items[i]);
 	return argv;
 }
 
@@ -185,9 +184,35 @@ static enum ukctl_status tell(const struct invocation *call, int audit)
 	return json_integer_value(json_object_get(report, "status")) ? UKCTL_CONFLICT : UKCTL_OK;
 }
 
-static int check_words(const struct invocation *call, char *const *words)
+/* Takes our own options from among ukrun's. Without a `--`, they are known only at the start. */
+static struct strings sort_words(struct invocation *call, size_t *option_count)
 {
-	if (!*words || (!words[1] && strcmp(*words, "--") == 0)) {
+	const struct strings *typed = &call->operands;
+	struct strings words = {0};
+	size_t end = 0;
+
+	while (end < typed->count && strcmp(typed->items[end], "--") != 0)
+		end++;
+	for (size_t i = 0; i < typed->count; i++) {
+		const char *word = typed->items[i];
+		bool is_option = words.count ? i < end && end < typed->count && *option_count : *word == '-';
+
+		if (is_option && strcmp(word, "--json") == 0) {
+			call->json = true;
+		} else if (is_option && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
+			call->help = true;
+		} else {
+			strings_add(&words, word);
+			*option_count += is_option && i < end;
+		}
+	}
+	return words;
+}
+
+static int check_words(const struct invocation *call, const struct strings *words, size_t option_count)
+{
+	if (!words->count ||
+	    (words->count == option_count + 1 && !strcmp(words->items[option_count], "--"))) {
 		message("no command given; usage: ukctl compat %s", call->command->usage);
 		return -EINVAL;
 	}
@@ -195,8 +220,9 @@ static int check_words(const struct invocation *call, char *const *words)
 		message("compat uses a throw-away sandbox; drop --name");
 		return -EINVAL;
 	}
-	for (; *words && strcmp(*words, "--") != 0; words++) {
-		if (strcmp(*words, "--audit") == 0 || text_starts_with(*words, "--audit=")) {
+	for (size_t i = 0; i < option_count; i++) {
+		if (strcmp(words->items[i], "--audit") == 0 ||
+		    text_starts_with(words->items[i], "--audit=")) {
 			message("compat reads the run's events itself; drop --audit");
 			return -EINVAL;
 		}
@@ -206,23 +232,20 @@ static int check_words(const struct invocation *call, char *const *words)
 
 static enum ukctl_status run(struct invocation *call)
 {
-	char *const *words = call->operands.items;
+	size_t option_count = 0;
+	AUTO_STRINGS struct strings words = sort_words(call, &option_count);
 
-	if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
+	if (call->help) {
 		ukctl_print_help(call->command, NULL);
 		return UKCTL_OK;
 	}
-	if (strcmp(*words, "--json") == 0) {
-		call->json = true;
-		words++;
-	}
-	if (check_words(call, words))
+	if (check_words(call, &words, option_count))
 		return UKCTL_ERROR;
 	AUTO_CLOSE int audit = memfd_create("events", 0);
 
 	if (audit < 0)
 		return ukctl_fail(call, "make a file for the run's events", last_error());
-	AUTO_STRINGS struct strings argv = command_line(call, words, audit);
+	AUTO_STRINGS struct strings argv = command_line(call, &words, audit);
 
 	return run_ukrun(call, argv.items) ? UKCTL_ERROR : tell(call, audit);
 }
@@ -230,7 +253,7 @@ static enum ukctl_status run(struct invocation *call)
 const struct command compat_command = {
 	.name = "compat",
 	.usage = "[UKRUN OPTION]... -- COMMAND [ARG]...",
-	.summary = "Run a command in a throw-away sandbox, and report its system calls",
+	.summary = "run a command in a throw-away sandbox, and report its system calls",
 	.least = 1,
 	.most = OPERANDS_ANY,
 	.has_json = true,

@@ -271,6 +271,7 @@ const struct command cp_command = {
 	.least = 2,
 	.most = 2,
 	.options = {[COPY_FORCE] = {"force", 'f', "replace a file that exists"}},
+	.has_rootfs = true,
 	.need = NEEDS_LAYER,
 	.run = copy_out,
 };

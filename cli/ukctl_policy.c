@@ -113,8 +113,10 @@ int ukctl_follow_policy(struct invocation *call)
 {
 	const struct settings typed = {.workspace = call->workspace, .quiet = true};
 	AUTO_POLICY_FILES struct policy_files files = {0};
+	bool has_name = call->name, wants_rootfs = call->command->has_rootfs;
 
-	if (call->command->need == NEEDS_NOTHING || call->command == &trust_command || call->name)
+	if (call->command->need == NEEDS_NOTHING || call->command == &trust_command ||
+	    (has_name && !wants_rootfs))
 		return 0;
 	int err = policy_files_read(&files, &typed);
 
@@ -124,8 +126,10 @@ int ukctl_follow_policy(struct invocation *call)
 
 		if (!call->name && line->option == option_find("name"))
 			call->name = string_copy(line->value);
-		if (!call->workspace && line->option == option_find("workspace"))
+		if (!has_name && !call->workspace && line->option == option_find("workspace"))
 			call->workspace = string_copy(line->value);
+		if (wants_rootfs && !call->rootfs && line->option == option_find("rootfs"))
+			call->rootfs = string_copy(line->value);
 	}
 	return err;
 }

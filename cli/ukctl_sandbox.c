@@ -28,6 +28,8 @@ static int build_policy(struct invocation *call, const char *workspace)
 
 	if (!err && workspace)
 		err = option_apply(option_find("workspace"), &settings, workspace);
+	if (!err && call->rootfs)
+		err = option_apply(option_find("rootfs"), &settings, call->rootfs);
 	if (err)
 		return err;
 	if (call->policy.files)

@@ -114,7 +114,7 @@ static enum ukctl_status run(struct invocation *call)
 
 const struct command syscalls_command = {
 	.name = "syscalls",
-	.summary = "Print what ukrun does with each system call",
+	.summary = "print what ukrun does with each system call",
 	.has_json = true,
 	.need = NEEDS_NOTHING,
 	.run = run,

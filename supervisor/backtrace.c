@@ -35,14 +35,17 @@ static struct tally seen = {.limit = TALLY_SIZE};
 static unsigned stack_count;
 static int channel = -1;
 static pid_t tracer;
+static bool prints;
 
 static bool is_wanted(const struct event *event)
 {
+	if (!prints && event->cause != CAUSE_UNSUPPORTED)
+		return false;
 	pthread_mutex_lock(&lock);
 	unsigned count = tally_add(&seen, event) <= REPEATS_MAX ? ++stack_count : 0;
 
 	pthread_mutex_unlock(&lock);
-	if (count == STACKS_MAX + 1)
+	if (count == STACKS_MAX + 1 && prints)
 		message("--backtrace has printed %d stacks, and prints no more but for crashes", STACKS_MAX);
 	return count && count <= STACKS_MAX;
 }
@@ -93,7 +96,8 @@ static void settle(pid_t tid, const struct task *task)
 		if (task)
 			stack_read(channel, task, &frames);
 		event.stack = (struct packed_strings){frames.data, frames.error ? 0 : frames.size};
-		print_denial(&event);
+		if (prints)
+			print_denial(&event);
 		event.tid = 0;
 		event_record(&event);
 	}
@@ -139,8 +143,9 @@ static bool put_by(const struct event *event)
 	return true;
 }
 
-void backtrace_start(int unwinder)
+void backtrace_start(int unwinder, bool print)
 {
+	prints = print;
 	channel = unwinder;
 	tracer = gettid();
 	if (channel >= 0)
@@ -192,7 +197,7 @@ void backtrace_on_stop(pid_t tid, int signal)
 	if (!task)
 		return;
 	settle(tid, task);
-	if (is_crash(tid, signal))
+	if (prints && is_crash(tid, signal))
 		print_crash(task, signal);
 }
 

@@ -7,10 +7,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
-/* On the tracer thread, before there are others. A negative `unwinder` leaves the rest without effect. */
-void backtrace_start(int unwinder);
+/*
+ * On the tracer thread, before there are others. A negative `unwinder` leaves the rest without effect.
+ * Without `print`, as for --count-calls, only unsupported calls get a stack, and only in their events.
+ */
+void backtrace_start(int unwinder, bool print);
 
 /* The rest is for the tracer: after it has emptied its queue, before it resumes a thread, and at an exit. */
 void backtrace_interrupt(void);

@@ -145,7 +145,7 @@ static int start_serving(const struct launch *launch, const struct spawned *spaw
 {
 	let_go_of_streams(launch);
 	listener_adopt(spawned->listener);
-	backtrace_start(launch->unwinder);
+	backtrace_start(launch->unwinder, launch->policy->backtrace);
 	int error = checked(netstack_start(launch->policy, launch->sandbox->dir), "start the network");
 
 	if (!error)

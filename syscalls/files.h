@@ -30,6 +30,7 @@ call_handler sys_getdents, sys_getdents64, sys_getcwd, sys_chdir, sys_fchdir, sy
 
 /* inotify.c */
 call_handler sys_inotify_init, sys_inotify_init1, sys_inotify_add_watch, sys_inotify_rm_watch;
+call_handler sys_fcntl_notify, sys_fcntl_setsig;
 
 /* locks.c */
 call_handler sys_flock;

@@ -100,10 +100,9 @@ static const struct rule fcntl_rules[] = {
 	{{IS(1, F_SETOWN_EX)}, NOTIFY(sys_fcntl_setown_ex)},
 	{{IS(1, F_SETSIG), IS(2, SIGKILL)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
 	{{IS(1, F_SETSIG), IS(2, SIGSTOP)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
-	{{IS(1, F_SETSIG)}, NOTIFY(call_continue)},
+	{{IS(1, F_SETSIG)}, NOTIFY(sys_fcntl_setsig)},
 	{{IS(1, F_SETLEASE)}, REFUSE(EINVAL, "a lease would stall the host's processes")},
-	{{IS(1, F_NOTIFY), LACKS(2, ~DN_MULTISHOT)}, FORWARD}, /* without events, it only ends a watch */
-	{{IS(1, F_NOTIFY)}, REFUSE(EINVAL, "it would watch a host directory; inotify works")},
+	{{IS(1, F_NOTIFY)}, TRACE(sys_fcntl_notify)},
 };
 
 /* Without a capability, PR_SET_MM_MAP cannot change the executable, which must stay the loader. */

@@ -87,6 +87,7 @@ def test_compat_counts_calls_and_finds_the_unsupported(site, program):
     ring, unknown = report["unsupported"]
     assert (ring["name"], unknown["name"]) == ("io_uring_setup", "syscall_999")
     assert ring["reason"] and "asks_for_a_ring" in str(ring["stack"])
+    assert "main" in str(unknown["stack"]) and "asks_for_a_ring" not in str(unknown["stack"])
     assert site.guest("ls") == "program\nprogram.c\n"
 
 
@@ -95,7 +96,13 @@ def test_compat_fails_with_the_command_and_shows_names_as_text(site, program):
     result = site.run("ukctl", "compat", "--timeout", "5m", "--", "./odd\033[2J", "fail", "twice")
     assert result.returncode == 1 and "exit status: 2" in result.stdout
     assert "unsupported: io_uring_setup" in result.stdout and "asks_for_a_ring" in result.stdout
-    assert "\033" not in result.stdout + result.stderr
+    assert "\033" not in result.stdout + result.stderr and "asks_for_a_ring" not in result.stderr
+
+
+def test_compat_leaves_the_command_its_words(site):
+    result = site.run("ukctl", "compat", "--timeout", "5m", "--json", "--", "echo", "--json", "--audit", "--", "-h")
+    assert (json.loads(output_of(result))["unsupported"], result.stderr) == ([], "--json --audit -- -h\n")
+    assert site.host("ukctl compat echo --audit -- --json").startswith("--audit -- --json\ncall ")
 
 
 @pytest.mark.parametrize("words, cause", [
@@ -118,3 +125,9 @@ print(outcome(os.kill, parent, 0), *{outcome(*attempt) for attempt in [
     (resource.prlimit, parent, resource.RLIMIT_NOFILE, (9, 9))]})"""
     result = site.ukrun("--ro", site.stage, f"PYTHONPATH={site.stage}/cases", "python3", "-BSc", script)
     assert output_of(result) == "None EPERM\n"
+
+
+def test_chmod_leaves_the_hosts_terminal_closed(site):
+    script = "import os; _, fd = os.openpty(); os.chmod(fd, 0o666); print(os.ttyname(fd), flush=True); input()"
+    _, name = site.start_guest(f"python3 -c '{script}'")
+    assert os.stat(name).st_mode & 0o7 == 0

@@ -120,3 +120,14 @@ def test_a_debian_tree_installs_a_package(site, debian):
     assert site.guest(script, "--rootfs", debian, "--fake-root") == "hello world\n"
     assert site.guest("ukgreet", "--rootfs", debian) == "hello world\n"
     assert not os.path.lexists(debian / "usr/bin/ukrun-greeter")
+
+
+def test_cp_copies_out_of_a_trees_sandbox(site, tree):
+    site.guest("echo changed >/etc/issue; ln -s /etc/passwd /etc/link", "--rootfs", tree)
+    site.host(f"ukctl cp --rootfs {tree} /etc/issue issue; ukctl cp --rootfs={tree} /etc/link link")
+    assert site.host("ukctl cp /etc/issue hosts; cat hosts") == site.host("cat /etc/issue")
+    site.write({"../.config/ukrun/policy.ini": f"rootfs = {tree}\n"})
+    site.host("ukctl cp /etc/issue by-policy")
+    assert site.host("cat issue link by-policy") == "changed\nroot:x:0:0::/root:/bin/sh\nchanged\n"
+    result = site.run("ukctl", "cp", "--rootfs", "nowhere", "/etc/issue", "none")
+    assert result.returncode == 2 and "--rootfs nowhere" in result.stderr

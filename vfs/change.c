@@ -63,6 +63,11 @@ static int open_real(struct lookup *lookup)
 	return lookup_open_file(lookup, O_PATH | O_NOFOLLOW);
 }
 
+static struct ownership *terminal_of(const struct lookup *lookup)
+{
+	return pty_ownership(lookup->node ? &lookup->node->lower : &lookup->via.real);
+}
+
 static int find_changeable(const struct vfs_path *at, struct lookup *lookup, struct ownership *now)
 {
 	int err = resolve(at, RESOLVE_FILE, lookup);
@@ -70,6 +75,12 @@ static int find_changeable(const struct vfs_path *at, struct lookup *lookup, str
 
 	if (err)
 		return err;
+	const struct ownership *terminal = terminal_of(lookup);
+
+	if (terminal) {
+		*now = *terminal;
+		return 0;
+	}
 	if (!lookup->node || (lookup_data(lookup) && !lookup->node->inode))
 		*now = metadata_shown(real->mode, real->uid, real->gid);
 	else
@@ -94,6 +105,12 @@ static int change_mode(const struct vfs_path *at, mode_t mode)
 	if (!permission_capable(caller, CAP_FSETID) && !permission_in_group(caller, now.gid))
 		mode &= ~S_ISGID;
 	mode |= now.mode & S_IFMT;
+	struct ownership *terminal = terminal_of(&lookup);
+
+	if (terminal) {
+		terminal->mode = mode;
+		return 0;
+	}
 	/* Or `chmod -R` would copy a whole tree for nothing. */
 	if (mode == now.mode && !(lookup.node && (lookup.node->inode || change_is_real(&lookup))))
 		return 0;
@@ -122,13 +139,6 @@ static bool may_change_owner(const struct vfs_caller *caller, const struct owner
 	       (gid == UNCHANGED || gid == now->gid || permission_in_group(caller, gid));
 }
 
-/* su and sshd hand a pty to its new user, who can open it here anyway. */
-static bool is_terminal(const struct lookup *lookup)
-{
-	return lookup->node && lookup->node->mount->filter == &dev_filter &&
-	       pty_is_slave_device(lookup->node->lower.rdev);
-}
-
 static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
 {
 	AUTO_CLOSE int real = -1;
@@ -137,14 +147,18 @@ static int change_owner(const struct vfs_path *at, uid_t uid, gid_t gid)
 	struct lookup lookup;
 	int err = find_changeable(at, &lookup, &now);
 
-	if (err == -EPERM && at->caller->identity && is_terminal(&lookup))
-		return 0;
 	if (err || !may_change_owner(at->caller, &now, uid, gid))
 		return err ? err : -EPERM;
 	wanted = (struct ownership){now.mode, uid == UNCHANGED ? now.uid : uid,
 				    gid == UNCHANGED ? now.gid : gid};
 	if (!S_ISDIR(now.mode))
 		wanted.mode &= ~(S_ISUID | (now.mode & S_IXGRP ? S_ISGID : 0));
+	struct ownership *terminal = terminal_of(&lookup);
+
+	if (terminal) {
+		*terminal = wanted;
+		return 0;
+	}
 	if (wanted.mode == now.mode && wanted.uid == now.uid && wanted.gid == now.gid &&
 	    !(lookup.node && lookup.node->inode))
 		return 0;

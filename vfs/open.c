@@ -66,6 +66,7 @@ static int open_stand_in(const struct node *node)
 /* The guest can do nothing with the host's directory but lock it and move its position. */
 static int open_directory(struct node *node, int flags)
 {
+	watch_drop_closed(node);
 	if (node_is_on_host(node) && !node->mount->filter && !node->gone) {
 		AUTO_CLOSE int fd =
 			host_open(node, O_RDONLY | O_DIRECTORY | (flags & (O_NONBLOCK | O_NOFOLLOW)));

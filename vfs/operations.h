@@ -114,3 +114,7 @@ int vfs_sync(const struct vfs_caller *caller, int fd);
 int vfs_watch_open(bool nonblocking);
 int vfs_watch_add(const struct vfs_path *at, int fd, uint32_t mask);
 int vfs_watch_remove(const struct vfs_caller *caller, int fd, int wd);
+
+/* F_NOTIFY, on a descriptor for which F_GETSIG gives `signal`; and a later F_SETSIG. */
+int vfs_watch_notify(const struct vfs_caller *caller, int fd, uint32_t events, int signal);
+void vfs_watch_set_signal(const struct vfs_caller *caller, int fd, int signal);

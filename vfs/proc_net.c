@@ -12,7 +12,8 @@ enum {
 };
 
 const char *const proc_net_files[] = {
-	"net/dev", "net/if_inet6", "net/tcp", "net/tcp6", "net/udp", "net/udp6", "net/unix", NULL,
+	"net/dev",  "net/if_inet6", "net/igmp", "net/igmp6", "net/tcp",
+	"net/tcp6", "net/udp",      "net/udp6", "net/unix",  NULL,
 };
 
 static int write_devices(struct buffer *text)
@@ -40,12 +41,37 @@ static int write_v6_addresses(struct buffer *text)
 	return text->error;
 }
 
+/* These two list the group of all hosts, which every interface is in, and none that a socket has joined. */
+static int write_groups(struct buffer *text)
+{
+	buffer_append_string(text, "Idx\tDevice    : Count Querier\tGroup    Users Timer\tReporter\n");
+	for (int i = 0; i < INTERFACE_COUNT; i++)
+		buffer_printf(text, "%d\t%-10s:     1      V3\n\t\t\t\t%08X     1 0:00000000\t\t0\n",
+			      interfaces[i].index, interfaces[i].name, htonl(INADDR_ALLHOSTS_GROUP));
+	return text->error;
+}
+
+static int write_v6_groups(struct buffer *text)
+{
+	for (int i = 0; i < INTERFACE_COUNT; i++) {
+		buffer_printf(text, "%-4d %-15s ff02%028x     1 0000000C 0\n", interfaces[i].index,
+			      interfaces[i].name, 1);
+		buffer_printf(text, "%-4d %-15s ff01%028x     1 00000008 0\n", interfaces[i].index,
+			      interfaces[i].name, 1);
+	}
+	return text->error;
+}
+
 static int write_file(const char *name, struct buffer *text)
 {
 	if (!strcmp(name, "net/dev"))
 		return write_devices(text);
 	if (!strcmp(name, "net/if_inet6"))
 		return write_v6_addresses(text);
+	if (!strcmp(name, "net/igmp"))
+		return write_groups(text);
+	if (!strcmp(name, "net/igmp6"))
+		return write_v6_groups(text);
 	if (!strcmp(name, "net/unix"))
 		return net_list_sockets(AF_UNIX, 0, text);
 	return net_list_sockets(strchr(name, '6') ? AF_INET6 : AF_INET,

@@ -13,8 +13,9 @@
 
 struct pty {
 	struct pty *next;
-	dev_t device;
+	dev_t device, file_system;
 	int slave;
+	struct ownership ownership; /* all zero until someone asks */
 };
 
 static struct pty *ptys;
@@ -67,7 +68,7 @@ int pty_add_slave(int slave)
 	if (!pty)
 		return err ? err : -ENOMEM;
 	drop(false);
-	*pty = (struct pty){.device = attributes.rdev, .slave = take_fd(&pin)};
+	*pty = (struct pty){.device = attributes.rdev, .file_system = attributes.dev, .slave = take_fd(&pin)};
 	LL_PREPEND(ptys, pty);
 	return 0;
 }
@@ -79,9 +80,9 @@ int pty_add_master(int master)
 	return slave < 0 ? slave : pty_add_slave(slave);
 }
 
-static const struct pty *find(dev_t device)
+static struct pty *find(dev_t device)
 {
-	const struct pty *pty = ptys;
+	struct pty *pty = ptys;
 
 	while (pty && (pty->device != device || !is_alive(pty)))
 		pty = pty->next;
@@ -91,6 +92,17 @@ static const struct pty *find(dev_t device)
 bool pty_is_ours(dev_t device)
 {
 	return find(device) != NULL;
+}
+
+struct ownership *pty_ownership(const struct attributes *file)
+{
+	struct pty *pty = S_ISCHR(file->mode) && pty_is_slave_device(file->rdev) ? find(file->rdev) : NULL;
+
+	if (!pty || pty->file_system != file->dev)
+		return NULL;
+	if (!pty->ownership.mode)
+		pty->ownership = metadata_shown(file->mode, file->uid, file->gid);
+	return &pty->ownership;
 }
 
 int pty_open(dev_t device, int flags)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "vfs/metadata.h"
 #include "vfs/vfs.h"
 
 /* The slave's device for a number under /dev/pts; 0 for a negative one. */
@@ -17,5 +18,11 @@ int pty_add_master(int master);
 bool pty_is_ours(dev_t device);
 int pty_open(dev_t device, int flags);
 int pty_open_controlling(const struct vfs_caller *caller, int flags);
+
+/*
+ * Where chmod and chown are recorded, or NULL if the file is no slave of ours. The host's own must stay, or a
+ * guest could open its terminal to the host's other users.
+ */
+struct ownership *pty_ownership(const struct attributes *file);
 
 void pty_forget(void);

@@ -7,6 +7,7 @@
 #include "vfs/operations.h"
 #include "vfs/owners.h"
 #include "vfs/permission.h"
+#include "vfs/pty.h"
 #include "vfs/resolve.h"
 #include "vfs/secrecy.h"
 
@@ -16,6 +17,17 @@ static bool is_outdated(const struct lookup *lookup)
 
 	return lookup->via.kind == DESCRIPTOR_HOST && !lookup->via.inherited && node->watches &&
 	       node->inode && !node->inode->unlinked && node_type(node) == S_IFREG;
+}
+
+static void show_terminal(struct attributes *shown, const struct attributes *real)
+{
+	const struct ownership *recorded = pty_ownership(real);
+
+	if (!recorded)
+		return;
+	shown->mode = recorded->mode;
+	shown->uid = recorded->uid;
+	shown->gid = recorded->gid;
 }
 
 static int stat_file(const struct vfs_path *at, struct vfs_status *status)
@@ -29,14 +41,18 @@ static int stat_file(const struct vfs_path *at, struct vfs_status *status)
 	if (!lookup.node) {
 		*status = (struct vfs_status){.attributes = lookup.via.real};
 		owners_show(&status->attributes);
+		show_terminal(&status->attributes, &lookup.via.real);
 		return 0;
 	}
 	listed = mount_is_listed(lookup.node->mount);
 	status->mount_id = (listed ? lookup.node : lookup.node->parent)->mount->id;
 	status->is_mount_root = listed && node_is_mount_root(lookup.node);
 	status->is_outdated = !*at->path && is_outdated(&lookup);
-	return metadata_read(lookup.node, status->is_outdated ? NULL : lookup_data(&lookup),
-			     &status->attributes);
+	err = metadata_read(lookup.node, status->is_outdated ? NULL : lookup_data(&lookup),
+			    &status->attributes);
+	if (!err)
+		show_terminal(&status->attributes, &lookup.node->lower);
+	return err;
 }
 
 int vfs_stat(const struct vfs_path *at, struct vfs_status *status)

@@ -1,4 +1,4 @@
-/* inotify's instances and their watches. */
+/* inotify's instances and their watches, and the watches of F_NOTIFY. */
 #include "vfs/watch.h"
 
 #include <limits.h>
@@ -10,6 +10,7 @@
 #include "vfs/resolve.h"
 #include "vfs/secrecy.h"
 #include "vfs/watch_queue.h"
+#include "vfs/watch_signal.h"
 #include "vfs/watch_sources.h"
 
 /* Linux's default, and what it allows on a large machine. Both count for one run. */
@@ -35,10 +36,12 @@ struct watch {
 	struct node *node;
 	int wd;
 	uint32_t mask;
+	struct watch_signal *signal; /* for F_NOTIFY */
 	UT_hash_handle hh;
 };
 
 static struct instance *instances;
+static struct instance signalling; /* holds the watches of F_NOTIFY; has no queue, and is not in the list */
 static size_t instance_count, watch_count;
 
 struct node *watch_holder(struct node *node)
@@ -52,6 +55,7 @@ static void end_watch(struct watch *watch)
 
 	HASH_DELETE(hh, watch->instance->watches, watch);
 	LL_DELETE(node->watches, watch);
+	free(watch->signal);
 	free(watch);
 	watch_count--;
 	if (!node->watches) {
@@ -64,7 +68,8 @@ static void end_watch(struct watch *watch)
 
 static void end_and_tell(struct watch *watch)
 {
-	watch_queue_push(&watch->instance->queue, watch->wd, IN_IGNORED, 0, NULL);
+	if (!watch->signal)
+		watch_queue_push(&watch->instance->queue, watch->wd, IN_IGNORED, 0, NULL);
 	end_watch(watch);
 }
 
@@ -79,12 +84,26 @@ void watch_emit(struct node *node, uint32_t mask, uint32_t cookie, const char *n
 	struct watch *watch, *next;
 
 	LL_FOREACH_SAFE(node->watches, watch, next) {
+		if (watch->signal) {
+			if (!watch_signal_deliver(watch->signal, mask, cookie))
+				end_watch(watch);
+			continue;
+		}
 		if (!(mask & (watch->mask | IN_UNMOUNT) & (IN_ALL_EVENTS | IN_UNMOUNT)))
 			continue;
 		watch_queue_push(&watch->instance->queue, watch->wd, mask, cookie, name);
 		if (watch->mask & IN_ONESHOT)
 			end_and_tell(watch);
 	}
+}
+
+void watch_drop_closed(struct node *node)
+{
+	struct watch *watch, *next;
+
+	LL_FOREACH_SAFE(node->watches, watch, next)
+		if (watch->signal && !watch_signal_is_open(watch->signal))
+			end_watch(watch);
 }
 
 void watch_overflow(void)
@@ -120,6 +139,8 @@ void watches_forget(void)
 	watch_deliver(&(struct watch_report){0}, NULL, NULL, NULL);
 	while (instances)
 		end_instance(instances);
+	while (signalling.watches)
+		end_watch(signalling.watches);
 }
 
 static int open_instance(bool nonblocking)
@@ -259,4 +280,82 @@ static int remove_watch(const struct vfs_caller *caller, int fd, int wd)
 int vfs_watch_remove(const struct vfs_caller *caller, int fd, int wd)
 {
 	return VFS_OPERATION(remove_watch(caller, fd, wd));
+}
+
+static struct watch *find_signalling(const struct node *node, pid_t pid, int fd)
+{
+	struct watch *watch = node->watches;
+
+	while (watch && !(watch->signal && watch->signal->pid == pid && watch->signal->fd == fd))
+		watch = watch->next;
+	return watch;
+}
+
+/* Each request adds its events to those of the earlier ones. */
+static int set_signalling(struct node *node, const struct watch_signal *wanted)
+{
+	struct watch *watch = find_signalling(node, wanted->pid, wanted->fd);
+	AUTO_FREE struct watch_signal *signal = watch ? NULL : malloc(sizeof(*signal));
+	int err = watch || signal ? watch_sources_add(node, watch_signal_mask(wanted)) : -ENOMEM;
+
+	if (!err && watch) {
+		watch->signal->events |= wanted->events;
+		return 0;
+	}
+	if (!err)
+		err = new_watch(&signalling, node, &watch);
+	if (err && !node->watches)
+		watch_sources_remove(node);
+	if (err)
+		return err == -ENOSPC ? -ENOMEM : err;
+	*signal = *wanted;
+	watch->signal = take_pointer(signal);
+	return 0;
+}
+
+static int notify(const struct vfs_caller *caller, int fd, uint32_t events, int number)
+{
+	struct descriptor open;
+	int err = descriptor_find(caller->tid, fd, &open);
+
+	if (err || open.kind == DESCRIPTOR_PATH)
+		return err ? err : -EBADF;
+	if (!open.node || !node_is_directory(open.node))
+		return events ? -ENOTDIR : 0;
+	if (events)
+		err = secrecy_check(open.node) ?: watch_sources_start();
+	if (events && !err && mount_is_layered(open.node->mount))
+		err = operation_will_write();
+	if (err)
+		return err;
+	watch_sources_drain();
+	if (events)
+		return set_signalling(open.node, &(struct watch_signal){caller->tgid, fd, open.real.dev,
+									open.real.ino, number, events, 0});
+	struct watch *watch = find_signalling(open.node, caller->tgid, fd);
+
+	if (watch)
+		end_watch(watch);
+	return 0;
+}
+
+int vfs_watch_notify(const struct vfs_caller *caller, int fd, uint32_t events, int signal)
+{
+	return VFS_OPERATION(notify(caller, fd, events & ~DN_MULTISHOT ? events : 0, signal));
+}
+
+static int choose_signal(const struct vfs_caller *caller, int fd, int number)
+{
+	struct descriptor open;
+	int err = signalling.watches ? descriptor_find(caller->tid, fd, &open) : -ENOENT;
+	struct watch *watch = err || !open.node ? NULL : find_signalling(open.node, caller->tgid, fd);
+
+	if (watch)
+		watch->signal->number = number;
+	return err;
+}
+
+void vfs_watch_set_signal(const struct vfs_caller *caller, int fd, int signal)
+{
+	VFS_OPERATION(choose_signal(caller, fd, signal));
 }

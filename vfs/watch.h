@@ -39,6 +39,9 @@ struct watch_report {
 void watch_report(enum watch_change change, struct node *node);
 void watch_report_move(struct node *node, struct node *place, bool replaces);
 
+/* Before a guest opens the directory, whose new descriptor must not revive the F_NOTIFY of a closed one. */
+void watch_drop_closed(struct node *node);
+
 /* Delivers a report about `name` in `directory`, whose node is `node` if we have one. */
 void watch_deliver(const struct watch_report *report, struct node *directory, const char *name,
 		   struct node *node);

@@ -11,6 +11,8 @@ from matrix import results, suites, syscalls, toolchains
 from matrix.entry import CannotRun, Entry, Record, check_packages, find_entries, packages_tool
 from matrix.lab import Lab, scratch_directory
 
+PERCENT_WANTED = 99.5
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="matrix", description=__doc__)
@@ -45,6 +47,19 @@ def choose(entries: list[Entry], names: list[str]) -> list[tuple[Entry, list[str
     return chosen
 
 
+def quick_subset(lab: Lab, chosen: list[tuple[Entry, list[str]]]) -> list[tuple[Entry, list[str]]]:
+    """A host that cannot give an entry what it needs, such as a container, shows no regression by that."""
+    subset = []
+    for entry, parts in chosen:
+        try:
+            if entry.quick:
+                lab.check_needs(entry)
+                subset.append((entry, [part for part in parts if part in entry.quick]))
+        except CannotRun as reason:
+            print(f"{entry.name}: skipped: {reason}", flush=True)
+    return subset
+
+
 def stamped(record: Record) -> Record:
     kernel = ".".join(platform.release().split(".")[:2])
     return {**record, "date": str(datetime.date.today()), "host": f"Linux {kernel}, {os.cpu_count()} CPUs"}
@@ -73,9 +88,18 @@ def faults_of(entry: Entry, record: Record) -> list[str]:
     return faults
 
 
+def shortfall(entry: Entry) -> list[str]:
+    record = results.load()[entry.section][entry.name]
+    expected, passed = record.get("pass_natively", 0), record.get("pass_under_ukrun", 0)
+    if 100 * passed >= PERCENT_WANTED * expected:
+        return []
+    return [f"{entry.name} passes {passed} of {expected} tests, which is less than {PERCENT_WANTED}%"]
+
+
 def run_all(lab: Lab, entries: list[Entry], arguments: argparse.Namespace) -> list[str]:
-    chosen = [(entry, parts) for entry, parts in choose(entries, arguments.names)
-              if entry.quick or not arguments.quick]
+    chosen = choose(entries, arguments.names)
+    if arguments.quick:
+        chosen = quick_subset(lab, chosen)
     faults = []
     if arguments.install:
         subprocess.run(packages_tool("install", [package for entry, _ in chosen for package in entry.packages]))
@@ -93,6 +117,7 @@ def run_all(lab: Lab, entries: list[Entry], arguments: argparse.Namespace) -> li
         faults += faults_of(entry, record)
         if not arguments.quick:
             results.merge(entries, entry.section, entry.name, stamped(record))
+            faults += shortfall(entry)
     return faults
 
 

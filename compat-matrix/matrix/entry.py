@@ -24,7 +24,7 @@ class Entry:
     does: str
     packages: list[str]  # each PACKAGE=PROOF, as in mk/packages.mk
     needs: list[str]
-    quick: bool
+    quick: list[str]  # a toolchain's `yes`, or the parts of a suite that the quick subset has
     parts: list[str]
 
     @property
@@ -47,8 +47,12 @@ def read_entry(path: Path) -> Entry:
         words[key.lower()] += value.split()
     if not words["title"] or not NEEDS.issuperset(words["needs"]):
         raise ValueError(f"{path}: it must start with `# title: NAME`, and can need only {' or '.join(sorted(NEEDS))}")
+    if not set(words["quick"]) <= set(words["parts"] or ["yes"]):
+        raise ValueError(f"{path}: `quick` takes {'some of its parts' if words['parts'] else 'only `yes`'}")
+    if bool(words["parts"]) != (path.parent.name == "suites"):
+        raise ValueError(f"{path}: a suite needs `# parts: NAME...`, and a toolchain has none")
     return Entry(path, " ".join(words["title"]), " ".join(words["does"]), words["packages"], words["needs"],
-                 words["quick"] == ["yes"], words["parts"])
+                 words["quick"], words["parts"])
 
 
 def find_entries() -> list[Entry]:

@@ -21,8 +21,15 @@ AS_USER = (["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--cl
            else ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"])
 
 # The shell stays as process 1, to reap orphans. When it ends, so does all that the command started.
+# VSOCK leads out of any network namespace. Suites find it by its device, so that is covered.
+INIT = """
+ip link set lo up
+test ! -e /dev/vsock || mount --bind /dev/null /dev/vsock
+"$@"
+exit
+"""
 IN_NAMESPACES = ["unshare", *([] if IS_ROOT else ["--map-current-user", "--keep-caps"]), "--net", "--ipc", "--pid",
-                 "--mount-proc", "--kill-child", "sh", "-ec", 'ip link set lo up; "$@"; exit', "init"]
+                 "--mount-proc", "--kill-child", "sh", "-ec", INIT, "init"]
 
 # What real root changes goes to overlays, which end with the mount namespace.
 OVER_THE_SYSTEM = ["sh", "-ec", """
@@ -66,7 +73,7 @@ class Lab:
         self.top, self.stage, self.logs = top, top / "stage", build / "compat"
         self.logs.mkdir(exist_ok=True)
         shutil.copytree(build / "tests/bin", self.stage / "bin")
-        for program in "ukrun", "ukrun-relay", "ukctl":
+        for program in "ukrun", "ukrun-relay", "ukrun-unwind", "ukctl":
             shutil.copy(build / program, self.stage / "bin")
         for folder in TOP / "toolchains", TOP / "suites", CHECKOUT / "tests/cases":
             shutil.copytree(folder, self.stage / folder.name)

@@ -74,6 +74,8 @@ def suites(records: list[Record]) -> list[str]:
 def served_row(call: Record) -> list[object]:
     limits = "; ".join(f"`{limit['errno']}` if {limit['when']} ({limit['reason']})" for limit in call["limits"])
     test = re.sub(r"(\w+)\.(\w+)", r"`\1.py`: `\2`", call["test"]) if call["test"] else "**none: not counted**"
+    if call["host_lacks"]:
+        test += "; **not counted**, as the measuring host lacks the call"
     return [call["number"], f"`{call['name']}`", call["disposition"], test, limits]
 
 

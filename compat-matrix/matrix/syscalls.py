@@ -3,7 +3,7 @@ import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from matrix.entry import CannotRun, Record
 from matrix.lab import Lab
@@ -26,6 +26,7 @@ class Case:
     source: str
     counts: dict[str, int] | None = None  # of its calls, once it has matched native
     fault: str | None = None
+    lacking: set[str] = field(default_factory=set)  # the calls that natively gave ENOSYS
 
 
 def find_cases(lab: Lab) -> list[Case]:
@@ -41,7 +42,9 @@ def run_case(lab: Lab, case: Case) -> None:
             place.prepare(["sh", "-ec", case.setup])
             sandboxed = place.sandboxed(argv)
             counted = place.run(["ukctl", "compat", "--json", "--ro", str(lab.stage), "--", *argv], "count")
-            case.fault = difference(place.native(argv), sandboxed)
+            native = place.native(argv)
+            case.fault = difference(native, sandboxed)
+            case.lacking = set(re.findall(r"^(\w+): \(?'ENOSYS'", native.output, re.MULTILINE))
     except CannotRun as reason:
         case.fault = f"could not run: {reason}"
     if not case.fault and not counted.status:
@@ -63,10 +66,11 @@ def conclude(lab: Lab, cases: list[Case], jobs: int, known: dict[str, str]) -> R
     served = [call for call in calls if call["disposition"] != "refused"]
     for call in served:
         call["test"] = best_case(call["name"], cases) or known.get(call["name"])
+        call["host_lacks"] = any(call["name"] in case.lacking for case in cases)
     faults = [f"the case {case.name} differs: {case.fault}" for case in cases if case.fault]
     faults += [f"no case shows {call['name']}; add one to tests/cases" for call in served if not call["test"]]
-    return {"supported": sum(bool(call["test"]) for call in served), "cases": len(cases), "faults": faults,
-            "calls": calls}
+    supported = sum(bool(call["test"]) and not call["host_lacks"] for call in served)
+    return {"supported": supported, "cases": len(cases), "faults": faults, "calls": calls}
 
 
 def measure(lab: Lab, jobs: int) -> Record:

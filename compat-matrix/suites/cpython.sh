@@ -1,6 +1,6 @@
 # title: CPython
-# does: The regression tests for files, processes, signals, threads and sockets. Both runs leave out the five VSOCK tests,
-# does: since a network namespace does not confine them
+# does: The regression tests for files, processes, signals, threads and sockets. The VSOCK tests never
+# does: run, natively or under ukrun: a network namespace would not keep them from the machine's own VSOCK
 # packages: python3=/usr/bin/python3 libpython3.11-testsuite=/usr/lib/python3*/test/test_os.py
 # needs: namespaces
 # parts: test_multiprocessing_fork test_subprocess test_signal test_socket test_asyncio test_io

@@ -55,6 +55,19 @@ def pseudo_terminals():
 
 
 @case()
+def the_mode_of_a_terminal():
+    master, slave = os.openpty()
+    name = os.ttyname(slave)
+    for file, wanted in (name, 0o622), (slave, 0o640):
+        attempt("chmod", os.chmod, file, wanted)
+        show("by name and descriptor", (mode(name), mode(slave)))
+    attempt("chown", os.chown, name, os.getuid(), os.getgid())
+    show("its group", (os.stat(name).st_gid, os.fstat(slave).st_gid))
+    show("another terminal", mode(os.openpty()[1]))
+    run("sh", "-c", "script -qec 'mesg y; mesg; mesg n; mesg' /dev/null </dev/null")
+
+
+@case()
 def controlling_terminals():
     master, slave = os.openpty()
     name = os.ttyname(slave)

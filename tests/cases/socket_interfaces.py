@@ -23,6 +23,11 @@ def by_ioctl():
     show("both ways", (socket.if_nametoindex("lo"), socket.if_indextoname(1), socket.if_nameindex()[0]))
 
 
+@case()
+def the_loopbacks_groups():
+    show("IPv4", read("/proc/net/igmp").splitlines()[:3])
+
+
 def ask(link, kind, flags, body):
     """The type and the body of each answer."""
     link.send(struct.pack("IHHII", 16 + len(body), kind, flags, 77, 0) + body)

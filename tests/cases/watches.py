@@ -2,10 +2,11 @@
 import fcntl
 import os
 import select
+import signal
 import struct
 import termios
 
-from probe import append, attempt, case, checked, libc, read, show, write
+from probe import append, attempt, buffer, case, checked, libc, read, show, write
 
 NAMES = ("ACCESS MODIFY ATTRIB CLOSE_WRITE CLOSE_NOWRITE OPEN MOVED_FROM MOVED_TO CREATE DELETE DELETE_SELF "
          "MOVE_SELF - UNMOUNT OVERFLOW IGNORED").split()
@@ -122,3 +123,68 @@ def many_events_and_many_instances():
     show("in order", [event[2] for event in watcher.events()] == [str(number) for number in range(2000)])
     for _ in range(300):
         os.close(Watcher().fd)
+
+
+class Notified:
+    """A second directory, with a later signal, marks the end of each step of F_NOTIFY."""
+
+    def __init__(self):
+        self.signals = [signal.SIGIO, signal.SIGRTMIN, signal.SIGRTMIN + 1]
+        signal.pthread_sigmask(signal.SIG_BLOCK, self.signals)
+        self.open("marks", fcntl.DN_CREATE | fcntl.DN_MULTISHOT, self.signals[-1])
+        self.count = 0
+
+    def open(self, path, events, number=signal.SIGRTMIN):
+        fd = os.open(path, os.O_RDONLY)
+        fcntl.fcntl(fd, fcntl.F_SETSIG, number)
+        fcntl.fcntl(fd, fcntl.F_NOTIFY, events)
+        return fd
+
+    def step(self, label, change, *arguments):
+        change(*arguments)
+        self.count += 1
+        os.mkdir(f"marks/{self.count}")
+        seen, info = set(), buffer(128)
+        wanted = struct.pack("Q120x", sum(1 << number - 1 for number in self.signals))
+        while (number := checked(libc.sigtimedwait(wanted, info, struct.pack("2q", 20, 0)))) != self.signals[-1]:
+            seen.add(("fd", *struct.unpack_from("24xi", info)) if number == signal.SIGRTMIN else ("SIGIO",))
+        show(label, sorted(seen))
+
+
+@case(FILES)
+def signals_about_a_directory():
+    notified = Notified()
+    for name in "ACCESS", "MODIFY", "CREATE", "DELETE", "RENAME", "ATTRIB":
+        show(name, notified.open("d", getattr(fcntl, f"DN_{name}") | fcntl.DN_MULTISHOT))
+    notified.step("read", read, "d/a")
+    notified.step("append", append, "d/a", "x")
+    notified.step("mkdir", os.mkdir, "d/new")
+    notified.step("unlink", os.unlink, "d/b")
+    notified.step("rename", os.rename, "d/a", "d/b")
+    notified.step("move out", os.rename, "d/b", "b")
+    notified.step("move in", os.rename, "b", "d/b")
+    notified.step("chmod", os.chmod, "d/b", 0o600)
+    notified.step("further down", append, "d/sub/deep", "x")
+
+
+@case(FILES)
+def how_a_request_for_signals_ends():
+    notified, names = Notified(), (f"d/{number}" for number in range(99))
+    fd = notified.open("d", fcntl.DN_CREATE, 0)
+    for label in "once", "not twice":
+        notified.step(label, os.mkdir, next(names))
+    fcntl.fcntl(fd, fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
+    fcntl.fcntl(fd, fcntl.F_NOTIFY, fcntl.DN_DELETE)
+    fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGRTMIN)
+    notified.step("added", os.unlink, "d/a")
+    notified.step("kept", os.mkdir, next(names))
+    fcntl.fcntl(fd, fcntl.F_NOTIFY, fcntl.DN_MULTISHOT)
+    notified.step("cancelled", os.mkdir, next(names))
+    os.close(notified.open("d", fcntl.DN_CREATE))
+    notified.step("closed", os.mkdir, next(names))
+    os.close(notified.open("d", fcntl.DN_CREATE))
+    os.open("d", os.O_RDONLY)
+    notified.step("closed and opened again", os.mkdir, next(names))
+    for other in os.open("d/b", os.O_RDONLY), os.open("d", os.O_PATH), os.pipe()[0], 999:
+        for events in fcntl.DN_CREATE, 0:
+            attempt("no directory", fcntl.fcntl, other, fcntl.F_NOTIFY, events)
