@@ -88,6 +88,56 @@ curl -sS --compressed -u "me:$TOKEN" -H "X-Key: $TOKEN" -w '\\n%header{{x-echo}}
     assert len({request.client_address for request in server.seen}) == 1
 
 
+def decodings(text):
+    """What the text holds, read as base64 from each of its first digits."""
+    digits = re.sub(r"[^A-Za-z0-9+/]", "", text)
+    return b"".join(base64.b64decode(digits[skip:] + "A" * (-(len(digits) - skip) % 4)) for skip in range(4))
+
+
+def test_no_spelling_of_credentials_brings_the_value_back(site, outside):
+    server = outside.web(lambda request: request.reply(request.headers["Authorization"].encode("latin-1")))
+    output = output_of(site.ukrun(*outside.secret(server), *python(f"""
+import base64
+for user in b"a:", b"ab:", b"abc:":
+    text = base64.b64encode(user + os.environb[b"TOKEN"])
+    for spelling in (text, b"\\t" + text, b" \\t \\t" + text, text + b"\\t", text + b"\\xa0" * 4, text + b"----",
+                     text + b"====", text.rstrip(b"="), text[:8] + b" " + text[8:]):
+        s = dial("api.test", {server.port}, tls=True)
+        s.sendall(b"GET / HTTP/1.0\\r\\nAuthorization: basic %s\\r\\n\\r\\n" % spelling)
+        print(read_all(s).split(b"asic ")[1].decode("latin-1"))"""), env=ENV))
+    assert len(output.splitlines()) == 27 and TOKEN[:8].encode() not in decodings(output)
+    assert all(TOKEN.encode() in decodings(request.headers["Authorization"][6:]) for request in server.seen[::9])
+
+
+@pytest.mark.parametrize("login", ["a", "ab", "abc"])
+def test_a_later_request_does_not_get_earlier_credentials(site, outside, login):
+    server = outside.web(lambda request: request.reply(server.seen[0].headers["Authorization"][6:].encode()))
+    url = f"https://api.test:{server.port}/"
+    placeholder, echo = site.guest(f'echo "$TOKEN"; curl -sS -u "{login}:$TOKEN" {url} >/dev/null; curl -sS {url}',
+                                   *outside.secret(server), env=ENV).split()
+    assert placeholder[1:-1].encode() in base64.b64decode(echo)
+
+
+def test_a_secret_within_another_does_not_uncover_it(site, outside):
+    def reflect(request):
+        request.begin(Transfer_Encoding="chunked")
+        for byte in f"{TOKEN} {TOKEN[:20]}".encode():
+            request.chunk(bytes([byte]))
+        request.chunk(b"")
+
+    server = outside.web(reflect)
+    expected, echo = site.guest(f'echo "$TOKEN $PART"; curl -sS https://api.test:{server.port}/', *outside.secret(
+        server), f"--secret=PART@api.test:{server.port}", env={**ENV, "PART": TOKEN[4:20]}).splitlines()
+    assert echo == expected.replace(" ", " " + TOKEN[:4])
+
+
+def test_a_very_short_secret_works_in_basic_credentials(site, outside):
+    server = outside.web()
+    site.guest(f'curl -sSf -u "me:$TOKEN" https://api.test:{server.port}/', *outside.secret(server),
+               env={"TOKEN": "abc"})
+    assert server.seen[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:abc").decode()
+
+
 def memory_of(pid):
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for start, end in re.findall(r"^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text(), re.M):

@@ -65,13 +65,21 @@ void scrubber_free(struct scrubber *scrubber)
 	buffer_free(&scrubber->held);
 }
 
+/* Leaves alone what starts in the last `spared` bytes. */
+static void disguise_all(const struct disguise *disguise, char *bytes, size_t size, size_t spared)
+{
+	char *at = bytes, *end = bytes + size;
+
+	while ((at = memmem(at, end - at, disguise->texts, disguise->size)) && at < end - spared)
+		at = mempcpy(at, disguise->texts + disguise->size, disguise->size);
+}
+
 void scrubber_clean(const struct scrubber *scrubber, char *bytes, size_t size)
 {
 	const struct disguise *disguise;
 
 	LL_FOREACH(size ? scrubber->disguises : NULL, disguise)
-		for (char *at = bytes; (at = memmem(at, bytes + size - at, disguise->texts, disguise->size));)
-			at = mempcpy(at, disguise->texts + disguise->size, disguise->size);
+		disguise_all(disguise, bytes, size, 0);
 }
 
 /* No secret has a control character, so a line that has ended is never held. */
@@ -86,17 +94,26 @@ static size_t doubtful_tail(const struct disguise *disguise, const char *end, si
 	return doubtful;
 }
 
+static int release_held(struct scrubber *scrubber, struct buffer *out)
+{
+	buffer_append(out, scrubber->held.data, scrubber->held.size);
+	buffer_free(&scrubber->held);
+	return out->error;
+}
+
 int scrubber_pass(struct scrubber *scrubber, const char *bytes, size_t size, struct buffer *out)
 {
 	const struct disguise *disguise;
 	size_t start = out->size, kept = 0;
 
-	scrubber_flush(scrubber, out);
+	release_held(scrubber, out);
 	if (buffer_append(out, bytes, size))
 		return out->error;
-	scrubber_clean(scrubber, out->data + start, out->size - start);
-	LL_FOREACH(scrubber->disguises, disguise)
+	/* A short text that we replaced within the start of a longer one would let the rest of that pass. */
+	LL_FOREACH(scrubber->disguises, disguise) {
+		disguise_all(disguise, out->data + start, out->size - start, kept);
 		kept = MAX(kept, doubtful_tail(disguise, out->data + out->size, out->size - start));
+	}
 	out->size -= kept;
 	if (kept && buffer_append(&scrubber->held, out->data + out->size, kept))
 		out->error = -ENOMEM;
@@ -106,7 +123,6 @@ int scrubber_pass(struct scrubber *scrubber, const char *bytes, size_t size, str
 
 int scrubber_flush(struct scrubber *scrubber, struct buffer *out)
 {
-	buffer_append(out, scrubber->held.data, scrubber->held.size);
-	buffer_free(&scrubber->held);
-	return out->error;
+	scrubber_clean(scrubber, scrubber->held.data, scrubber->held.size);
+	return release_held(scrubber, out);
 }

@@ -1,12 +1,19 @@
 #include "netstack/relay/secrets.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "netstack/relay/base64.h"
 #include "policy/network_secrets.h"
+
+enum {
+	BASE64_BITS = 6,  /* in a digit */
+	BASE64_GROUP = 3, /* bytes */
+};
 
 struct secret {
 	struct destination where;
@@ -27,14 +34,44 @@ void secrets_add(const struct network_rule *rule, const char *value)
 	LL_PREPEND(secrets, secret);
 }
 
+/* The base64 digits that depend on `text` alone, where `before` bytes of a group of three come first. */
+static const char *encode_within(struct buffer *out, size_t before, const char *text)
+{
+	AUTO_BUFFER struct buffer bytes = {0};
+
+	if (buffer_printf(&bytes, "%*s%s", (int)before, "", text) ||
+	    base64_append(out, bytes.data, bytes.size))
+		return NULL;
+	out->data[bytes.size * CHAR_BIT / BASE64_BITS] = 0;
+	return out->data + howmany(before * CHAR_BIT, BASE64_BITS);
+}
+
+/* We encode the value ourselves, and a server may repeat credentials in part, or to a later request. */
+static int guard_encoded(const struct secret *secret, struct scrubber *scrubber)
+{
+	for (size_t before = 0; before < BASE64_GROUP; before++) {
+		AUTO_BUFFER struct buffer first = {0}, second = {0};
+		const char *real = encode_within(&first, before, secret->value);
+		const char *placeholder = encode_within(&second, before, secret->placeholder);
+
+		if (!real || !placeholder || scrubber_add(scrubber, real, placeholder, true))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int secrets_guard(const struct peer *peer, struct scrubber *scrubber)
 {
 	const struct secret *secret;
 
-	LL_FOREACH(secrets, secret)
-		if (destination_has(&secret->where, peer) && strlen(secret->value) >= SECRET_RECOGNISABLE &&
-		    scrubber_add(scrubber, secret->value, secret->placeholder, true))
+	LL_FOREACH(secrets, secret) {
+		size_t size = destination_has(&secret->where, peer) ? strlen(secret->value) : 0;
+
+		if ((size >= SECRET_RECOGNISABLE &&
+		     scrubber_add(scrubber, secret->value, secret->placeholder, true)) ||
+		    (size >= SECRET_DISTINCTIVE && guard_encoded(secret, scrubber)))
 			return -ENOMEM;
+	}
 	return 0;
 }
 
@@ -87,10 +124,13 @@ static int reveal_basic(const struct peer *peer, const char *encoded, struct buf
 		return result;
 	if (base64_append(&recoded, real.data, real.size))
 		return -ENOMEM;
-	/* The scrubber swaps texts of equal length, so it could not hide the echo of a loose encoding. */
-	if (recoded.size != strlen(encoded))
+	/*
+	 * The scrubber swaps texts of equal length, so it could not hide the echo of a loose encoding. Only a
+	 * value that is too short to be hidden at all differs in length from its placeholder.
+	 */
+	if (real.size == plain.size && recoded.size != strlen(encoded))
 		return 0;
-	if (scrubber_add(scrubber, recoded.data, encoded, false))
+	if (real.size == plain.size && scrubber_add(scrubber, recoded.data, encoded, false))
 		return -ENOMEM;
 	return buffer_printf(out, "Basic %s", recoded.data) ? out->error : 1;
 }
