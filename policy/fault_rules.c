@@ -5,6 +5,9 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "base/resolve.h"
+#include "base/text.h"
+#include "policy/policy.h"
 
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
@@ -72,6 +75,15 @@ static const char *parse_effect(struct fault_rule *rule, char *text)
 	return rule->error ? NULL : "no such errno; give a name such as ENOSPC, or a number from 1 to 511";
 }
 
+/* No shell expands a tilde in the middle of a word. */
+static int add_glob(struct patterns *patterns, const char *glob)
+{
+	AUTO_FREE char *home = text_starts_with(glob, "~/") ? path_resolve_on_host(policy_find_home()) : NULL;
+	AUTO_FREE char *absolute = home ? path_join(home, glob + 2) : NULL;
+
+	return patterns_add(patterns, absolute ?: glob);
+}
+
 static const char *parse_rule(struct fault_rule *rule)
 {
 	AUTO_FREE char *text = string_copy(rule->text);
@@ -87,7 +99,7 @@ static const char *parse_rule(struct fault_rule *rule)
 		*at = (char)tolower((unsigned char)*at);
 	if (!*rule->call)
 		return "it names no call; start it with one, such as write";
-	if (glob && patterns_add(&rule->paths, glob))
+	if (glob && add_glob(&rule->paths, trim(glob)))
 		return "the glob can match no file; use gitignore's syntax, or leave it out with its ':'";
 	return parse_effect(rule, effect);
 }

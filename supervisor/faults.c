@@ -29,7 +29,15 @@ static const struct {
 	{SYS_link, SYS_linkat}, {SYS_symlink, SYS_symlinkat}, {SYS_readlink, SYS_readlinkat},
 	{SYS_chmod, SYS_fchmodat}, {SYS_chown, SYS_fchownat}, {SYS_getdents, SYS_getdents64},
 	{SYS_pipe, SYS_pipe2}, {SYS_accept, SYS_accept4}, {SYS_semop, SYS_semtimedop},
-	{SYS_fork, SYS_vfork}, {SYS_fork, SYS_clone},
+	{SYS_fork, SYS_vfork}, {SYS_fork, SYS_clone}, {SYS_fstat, SYS_newfstatat}, {SYS_fstat, SYS_statx},
+};
+
+/* Functions that have no call of their own name. */
+static const struct {
+	const char *name;
+	int number;
+} functions[] = {
+	{"pread", SYS_pread64}, {"pwrite", SYS_pwrite64}, {"send", SYS_sendto}, {"recv", SYS_recvfrom},
 };
 /* clang-format on */
 
@@ -48,6 +56,9 @@ static int number_of(const char *name)
 	for (int number = 0; number < SYSCALL_LIMIT; number++)
 		if (syscall_entry(number) != syscall_entry(-1) && !strcmp(syscall_entry(number)->name, name))
 			return number;
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (!strcmp(functions[i].name, name))
+			return functions[i].number;
 	return NO_SYSCALL;
 }
 
@@ -59,19 +70,38 @@ static bool covers(int named, int number)
 	return named == number;
 }
 
-static int adopt(const struct fault_rule *rule, struct tally *tally)
+/* The same two calls serve stat() and fstat(). */
+static bool covers_call(int named, const struct call *call)
 {
-	tally->number = number_of(rule->call);
-	if (tally->number == NO_SYSCALL) {
+	if (!covers(named, call->number))
+		return false;
+	if (named == call->number || (call->number != SYS_newfstatat && call->number != SYS_statx))
+		return true;
+	return (named == SYS_fstat) == !!(call_int(call, call->number == SYS_statx ? 2 : 3) & AT_EMPTY_PATH);
+}
+
+int faults_look_up(const struct fault_rule *rule)
+{
+	int number = number_of(rule->call);
+
+	if (number == NO_SYSCALL) {
 		message("--fail %s: Linux has no call named %s; use a name from syscalls(2)", rule->text,
 			rule->call);
 		return -EINVAL;
 	}
-	if (rule->paths.count && !operands_exist(tally->number)) {
+	if (rule->paths.count && !operands_exist(number)) {
 		message("--fail %s: %s takes no file for a glob to match; leave the glob out", rule->text,
 			rule->call);
 		return -EINVAL;
 	}
+	return number;
+}
+
+static int adopt(const struct fault_rule *rule, struct tally *tally)
+{
+	tally->number = faults_look_up(rule);
+	if (tally->number < 0)
+		return tally->number;
 	for (int number = 0; number < SYSCALL_LIMIT; number++)
 		watched[number] |= covers(tally->number, number);
 	return 0;
@@ -180,7 +210,7 @@ int faults_inject(struct call *call)
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct fault_rule *rule = &rules->items[i];
 
-		if (!covers(tallies[i].number, call->number))
+		if (!covers_call(tallies[i].number, call))
 			continue;
 		if (rule->paths.count && !paths.size)
 			operands_list(call, &paths);

@@ -6,7 +6,8 @@
 
 #include "syscalls/call.h"
 
-/* Looks the rules' calls up. On failure it has printed the cause and the way out. */
+/* These look calls up, and the first returns the number. On failure they have printed the cause. */
+int faults_look_up(const struct fault_rule *rule);
 int faults_start(const struct policy *policy);
 
 /* For the first guest, once it is traced. */

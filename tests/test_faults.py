@@ -45,6 +45,14 @@ print(tried(os.rename, 'b', '/tmp/new'), tried(os.write, os.pipe()[1], b'x'))
         ".", "EMFILE", "EMFILE", "EMFILE", ".", "EIO", "EROFS", "EPIPE"]
 
 
+def test_rules_go_by_the_names_of_library_functions(site):
+    site.write({"a": "", "b": ""})
+    assert python(site, """
+a, b = os.open('a', os.O_RDWR), os.open('b', os.O_RDWR)
+print(tried(os.fstat, a), tried(os.stat, 'a'), tried(os.fstat, b), tried(os.stat, 'b'), tried(os.pwrite, a, b'x', 0))
+""", "fstat:a=EIO", "stat:~/work/b=EIO", "pwrite=ENOSPC") == ["EIO", ".", ".", "EIO", "ENOSPC"]
+
+
 def test_rules_count_apart_and_the_first_decides(site):
     assert python(site, WRITES % 4, "write=EIO@2", "write=EPIPE@2", "write=EINTR@9", "write=EFBIG@3") == [
         ".", "EIO", "EFBIG", "."]
