@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/resolve.h"
 
 static int stage_change(struct journal *journal, const struct change *change)
@@ -73,6 +74,27 @@ bool unapply_conflicts(const struct journal *done, const struct step *step)
 	    has_foreign_file(done, step->path))
 		return true;
 	return !step_is_intact(done, step);
+}
+
+static bool is_built_on(const struct journal *done, const struct step *step)
+{
+	return unapply_conflicts(done, step) || (S_ISDIR(step->after) && has_foreign_file(done, step->path));
+}
+
+bool unapply_spare_repository(struct journal *done)
+{
+	AUTO_FREE char *git_dir = path_join(done->review->policy->workspace, ".git");
+	const struct step *made = journal_find(done, git_dir, strlen(git_dir));
+	bool is_used = false;
+
+	if (!made || made->before.mode || !path_is_directory(git_dir))
+		return false;
+	for (const struct step *step = done->by_path; step && !is_used; step = step->hh.next)
+		is_used = path_below(step->path, git_dir) && is_built_on(done, step);
+	for (struct step *step = done->by_path; step && is_used; step = step->hh.next)
+		if (path_below(step->path, git_dir))
+			step->flags |= STEP_PERMANENT;
+	return is_used;
 }
 
 bool unapply_would_lose(const struct journal *done, const struct step *step)

@@ -47,31 +47,47 @@ static bool is_secret(const struct change_set *set, const struct shown *file)
 			: !checkouts_track_content(set->review, set->checkouts, file);
 }
 
-/* Git takes any directory with these names for a repository, and obeys its settings. */
-static int is_bare_head(const struct review *review, const struct change *change)
+/* Apply can leave the host with the names of either side. */
+static int either_has(const struct review *review, const struct change *directory, const char *name)
 {
-	static const char *const signs[] = {"objects", "commondir"};
+	AUTO_SHOWN struct shown ours = {0}, host = {0};
+	int err = shown_below(review, &directory->ours, name, &ours)
+			  ?: shown_below(review, &directory->host, name, &host);
 
-	if (!change->mode || !change->parent || strcasecmp(basename(change->path), "HEAD") != 0)
+	return err ? err : ours.is.mode || host.is.mode;
+}
+
+/*
+ * Git takes any directory with HEAD, refs, and objects or commondir for a repository, and obeys its settings.
+ * So a new one arrives without its HEAD, and where the host has that, without the rest.
+ */
+static int shapes_bare_repository(const struct review *review, const struct change *change)
+{
+	static const char *const parts[] = {"objects", "commondir", "refs", "config", "hooks"};
+	const char *name = basename(change->path);
+	AUTO_SHOWN struct shown head = {0};
+	bool is_part = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		is_part |= strcasecmp(name, parts[i]) == 0;
+	if (!change->mode || !(is_part || strcasecmp(name, "HEAD") == 0))
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
-		AUTO_SHOWN struct shown sign = {0};
-		int err = shown_below(review, &change->parent->ours, signs[i], &sign);
+	int err = is_part ? shown_below(review, &change->parent->host, "HEAD", &head) : 0;
 
-		if (err || sign.is.mode)
-			return err ? err : 1;
-	}
-	return 0;
+	if (err || (is_part && !head.is.mode))
+		return err;
+	return either_has(review, change->parent, "objects")
+		       ?: either_has(review, change->parent, "commondir");
 }
 
 static int is_protected(const struct review *review, const struct change *change)
 {
 	bool is_directory = S_ISDIR(change->mode ? change->mode : change->host.is.mode);
 
-	if (change->in_git_dir ||
+	if (change->in_git_dir || (change->parent->hold == HOLD_PROTECTED && S_ISDIR(change->parent->mode)) ||
 	    policy_classify_file(review->policy, change->path, is_directory) & FILE_PROTECTED)
 		return 1;
-	return is_bare_head(review, change);
+	return shapes_bare_repository(review, change);
 }
 
 int change_find_hold(struct change_set *set, struct change *change)

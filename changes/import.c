@@ -252,6 +252,17 @@ static int plan_detached_head(struct import *import)
 	return objects_on_host(&import->objects, &update.to) ? 0 : set_aside(import, update);
 }
 
+static int weigh_switch(struct import *import)
+{
+	if (git_oid_is_zero(&import->from) || git_oid_is_zero(&import->to))
+		return 0;
+	int err = objects_open(&import->objects);
+
+	if (!err)
+		import->leaves_commits = objects_measure(&import->objects, &import->to, &import->from).behind;
+	return err;
+}
+
 static int plan_head(struct plan *plan)
 {
 	struct import *import = plan->import;
@@ -274,7 +285,7 @@ static int plan_head(struct plan *plan)
 	import->switches = import->follows && !is_same;
 	if (!import->follows && plan->host_head.branch)
 		strings_add(&plan->busy, plan->host_head.branch);
-	return err;
+	return err || !import->switches ? err : weigh_switch(import);
 }
 
 static int plan_other_refs(struct plan *plan)

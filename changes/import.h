@@ -28,6 +28,7 @@ struct import {
 	struct ref_update *updates;
 	bool follows;         /* the host's HEAD will be where the sandbox's is */
 	bool switches;        /* and that takes a new HEAD file */
+	bool leaves_commits;  /* the old HEAD has some that the new one lacks */
 	bool loses_index;     /* libgit2 cannot read one of the two, so the host's stays */
 	struct head head;     /* the sandbox's */
 	git_oid from, to;     /* the commits of the two HEADs */

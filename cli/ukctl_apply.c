@@ -164,9 +164,8 @@ static json_t *list_reversals(const struct journal *done, __typeof__(&unapply_co
 	return list;
 }
 
-static enum ukctl_status report_unapply(const struct invocation *call, json_t *list, bool refused)
+static enum ukctl_status print_reversals(const struct invocation *call, json_t *list, bool is_done)
 {
-	bool is_done = !refused && !call->options[OPTION_DRY_RUN];
 	AUTO_JSON json_t *report = json_pack("{s:b, s:O}", "unapplied", is_done, "changes", list);
 
 	if (call->json && ukctl_print_json(report))
@@ -179,6 +178,26 @@ static enum ukctl_status report_unapply(const struct invocation *call, json_t *l
 		putchar('\n');
 	}
 	fflush(stdout);
+	return UKCTL_OK;
+}
+
+static enum ukctl_status refuse_for_repository(const struct invocation *call)
+{
+	AUTO_JSON json_t *list = must_allocate(json_pack("[{s:s, s:s}]", "path", ".git", "status", "C"));
+
+	if (print_reversals(call, list, false))
+		return UKCTL_ERROR;
+	message("nothing was taken back: the host has since used the repository that apply made; with "
+		"--force it stays there, and only the files go back");
+	return UKCTL_CONFLICT;
+}
+
+static enum ukctl_status report_unapply(const struct invocation *call, json_t *list, bool refused)
+{
+	bool is_done = !refused && !call->options[OPTION_DRY_RUN];
+
+	if (print_reversals(call, list, is_done))
+		return UKCTL_ERROR;
 	if (refused && call->options[OPTION_FORCE])
 		message("nothing was taken back: both sides have changed these files since; `ukctl discard "
 			"PATH` makes room for the host's");
@@ -205,6 +224,10 @@ static enum ukctl_status unapply(struct invocation *call)
 	}
 	if (err)
 		return ukctl_fail(call, "read the last apply", err);
+	bool keeps_repository = review.policy->workspace && unapply_spare_repository(&done);
+
+	if (keeps_repository && !call->options[OPTION_FORCE])
+		return refuse_for_repository(call);
 	conflicts =
 		list_reversals(&done, call->options[OPTION_FORCE] ? unapply_would_lose : unapply_conflicts);
 	if (json_array_size(conflicts))

@@ -48,7 +48,7 @@ static void print_notes(const struct survey *survey, const struct import *import
 		start_line(survey, import);
 		fputs("switched to branch ", stdout);
 		ukctl_print_name(brief_name(import->head.branch));
-		putchar('\n');
+		puts(import->leaves_commits ? ", which lacks commits of the host's branch" : "");
 	}
 	if (count_staged(import)) {
 		start_line(survey, import);

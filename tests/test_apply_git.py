@@ -132,6 +132,29 @@ def test_a_repository_made_inside(site):
     assert site.guest("git log --format=%s; git status --porcelain") == "inside\n"
 
 
+@pytest.mark.parametrize("later", ["git branch mine", "git commit -q --allow-empty -m later"])
+def test_a_new_repository_that_the_host_has_used_stays_whole(site, later):
+    site.host("rm -rf .git")
+    site.guest("git init -q; " + COMMIT)
+    ukctl(site, "apply")
+    history = site.host(f"{later}; git log --all --decorate")
+    assert refused(site, 1, "unapply").stdout == "C .git\n"
+    ukctl(site, "unapply", "--force")
+    assert site.host("git fsck --strict --no-dangling; git log --all --decorate") == history
+    assert status(site) == ["M a", "A new"] and site.guest("git status --porcelain") == ""
+
+
+@pytest.mark.parametrize("start, said, other", [(":", "kept as refs/ukrun/main", "ukrun/main"),
+                                                ("git checkout -qb topic", "lacks commits", "main")])
+def test_commits_on_both_sides_join_as_the_manual_says(site, start, said, other):
+    site.guest(f"{start}; {COMMIT}")
+    site.host("echo theirs >> b; git commit -qam host")
+    assert said in ukctl(site, "apply")
+    files = site.host("cat a b new")
+    site.host(f"git stash -qu; git merge -q --no-edit {other}")
+    assert site.host("git status --porcelain; cat a b new") == files == site.guest("git status --porcelain; cat a b new")
+
+
 def test_an_unfinished_merge_stays_in_the_sandbox(site):
     site.guest("git checkout -qb side; " + COMMIT + "; git checkout -q main; git merge -q --no-commit --no-ff side")
     assert "unfinished" in ukctl(site, "apply")

@@ -85,6 +85,26 @@ def test_a_bare_repository_lacks_its_head(site):
     assert (site.workspace / "sub/config").exists() and not (site.workspace / "sub/HEAD").exists()
 
 
+@pytest.mark.parametrize("first, second", [
+    ("mv sub/objects /tmp", "mv /tmp/objects sub"),
+    ("mv sub/objects /tmp", "mv /tmp/objects sub; rm sub/HEAD; echo HEAD >.gitignore"),
+    ("mv sub/objects /tmp", "echo ../other >sub/commondir; mv /tmp/objects other; cp -r sub/refs other"),
+    ("mv sub/HEAD /tmp", "mv /tmp/HEAD sub; rm -r sub/objects; echo objects >.gitignore"),
+])
+def test_a_bare_repository_cannot_arrive_in_parts(site, first, second):
+    site.guest(f"git init -q --bare sub; mkdir other; {first}")
+    review_and_apply(site)
+    site.guest(second)
+    assert "held back sub/" in review_and_apply(site)
+    assert site.run("git", "-C", "sub", "rev-parse").returncode
+
+
+def test_the_settings_of_the_hosts_bare_repository_are_protected(site):
+    site.host("git init -q --bare sub")
+    site.guest("git -C sub config core.pager false; touch sub/hooks/update sub/description2")
+    assert [change["path"] for change in report(site, "apply")["held"]] == ["sub/config", "sub/hooks/update"]
+
+
 def test_set_id_bits_and_special_files_stay_behind(site):
     site.guest("touch program; chmod 6755 program; mkdir dir; chmod 3755 dir; mkfifo fifo .gitignore")
     review_and_apply(site)
