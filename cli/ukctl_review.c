@@ -57,6 +57,8 @@ enum ukctl_status survey_take(struct survey *survey, const struct invocation *ca
 	for (size_t i = 0; i < call->operands.count; i++)
 		if (add_operand(survey, call->operands.items[i], flags & SURVEY_STRICT))
 			return UKCTL_ERROR;
+	if (call->sandbox.dir >= 0)
+		sandbox_warn_of_new_workspace(&call->sandbox, call->policy.workspace);
 	err = change_set_scan(&survey->set, &survey->review);
 	if (!err && flags & SURVEY_COMMITS)
 		err = imports_plan(&survey->review, survey->set.checkouts, &survey->paths, &survey->imports);

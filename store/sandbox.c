@@ -140,6 +140,28 @@ static int record_workspace(const struct sandbox *sandbox, const struct policy *
 	return 0;
 }
 
+bool sandbox_warn_of_new_workspace(const struct sandbox *sandbox, const char *workspace)
+{
+	AUTO_BUFFER struct buffer found = {0}, ours = {0};
+	struct statx directory;
+	struct stat record;
+
+	if (!workspace || statx(AT_FDCWD, workspace, 0, STATX_BTIME, &directory) < 0 ||
+	    !(directory.stx_mask & STATX_BTIME) || fstatat(sandbox->dir, WORKSPACE_RECORD, &record, 0) < 0 ||
+	    directory.stx_btime.tv_sec < record.st_mtim.tv_sec ||
+	    (directory.stx_btime.tv_sec == record.st_mtim.tv_sec &&
+	     directory.stx_btime.tv_nsec <= record.st_mtim.tv_nsec))
+		return false;
+	if (buffer_read_file(&found, sandbox->dir, WORKSPACE_RECORD) ||
+	    buffer_printf(&ours, "%s\n", workspace) || !found.size || strcmp(found.data, ours.data) != 0 ||
+	    faccessat(sandbox->dir, "layer.db", F_OK, 0) < 0)
+		return false;
+	notice("the workspace has been made anew, and its sandbox still holds what commands left in the old "
+	       "one; review with `ukctl status --all`, or start afresh with `ukctl rm --force %s`",
+	       sandbox->name);
+	return true;
+}
+
 static void release(struct sandbox *sandbox)
 {
 	if (sandbox->joined)
@@ -173,6 +195,8 @@ int sandbox_open(struct sandbox *sandbox, const struct policy *policy)
 	}
 	if (err)
 		release(sandbox);
+	else if (name && !policy->quiet && sandbox_warn_of_new_workspace(sandbox, policy->workspace))
+		utimensat(sandbox->dir, WORKSPACE_RECORD, NULL, 0);
 	return err;
 }
 

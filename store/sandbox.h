@@ -29,6 +29,12 @@ char *sandbox_name_for_workspace(const char *workspace);
 /* Finds or makes the policy's sandbox. On failure it has printed the cause and the way out. */
 int sandbox_open(struct sandbox *sandbox, const struct policy *policy);
 
+/*
+ * Tells the user, and returns true, if the workspace's directory is younger than the sandbox's record of it,
+ * as after a new clone. sandbox_open() then renews the record.
+ */
+bool sandbox_warn_of_new_workspace(const struct sandbox *sandbox, const char *workspace);
+
 /* Lets go of it, and deletes a throw-away one. */
 void sandbox_close(struct sandbox *sandbox);
 

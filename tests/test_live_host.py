@@ -69,6 +69,26 @@ def test_hidden_git_settings_get_a_warning(site):
     assert "newer .git/config" in line
 
 
+def test_hidden_packed_refs_get_a_warning(site):
+    make_repository(site, {"file": ""})
+    site.guest("git gc -q")
+    site.host("git branch theirs; git gc -q")
+    (line,) = said(site, "git branch; git tag")
+    assert ".git/packed-refs" in line
+    ukctl(site, "apply")
+    assert (site.guest("git branch"), said(site, "git branch")) == (site.host("git branch"), [])
+
+
+def test_a_workspace_made_anew_is_told_of_its_old_sandbox_once(site):
+    if site.host("stat -c %W .") == "0\n":
+        pytest.skip("this file system records no birth times")
+    site.guest("touch old; sleep 0.02")
+    site.host("cd ..; rmdir work; mkdir work")
+    assert "made anew" in site.run("ukctl", "status").stderr
+    (line,) = said(site, "sleep 0.02")
+    assert "`ukctl rm --force work-" in line and said(site, "true") == []
+
+
 def test_a_subdirectory_without_a_repository_points_to_the_sandbox_above(site):
     site.write({"folder/file": ""})
     site.guest("echo ours >folder/file")

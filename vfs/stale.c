@@ -10,6 +10,8 @@
 #include "vfs/stale_git.h"
 #include "vfs/stale_version.h"
 
+#define PACKED_REFS "packed-refs"
+
 enum {
 	WARNINGS_MAX = 3,
 	/* Other guests wait while we compare. */
@@ -138,6 +140,11 @@ static void print_warning(const struct versions *file, size_t earlier)
 
 	if (earlier == WARNINGS_MAX)
 		notice("more of the sandbox's copies hide changes on the host; `ukctl status` lists them");
+	else if (strcmp(basename(path), PACKED_REFS) == 0)
+		notice("git has packed refs on both sides, and the sandbox's %s hides the host's, so "
+		       "branches "
+		       "and tags may be missing or old; join them with `ukctl apply`",
+		       inside ? inside : path);
 	else
 		notice("the host has %s %s, but the sandbox's copy is used; merge with `ukctl apply`, or "
 		       "drop the copy with `ukctl discard PATH`",
@@ -174,6 +181,6 @@ void stale_warn(const struct node *node)
 	    !versions_host_changed(&file))
 		return;
 	stale_note_overtaken(node);
-	if (!is_gits || strcmp(node->name, "config") == 0)
+	if (!is_gits || strcmp(node->name, "config") == 0 || strcmp(node->name, PACKED_REFS) == 0)
 		warn_once(&file, &node->inode->row);
 }

@@ -190,10 +190,9 @@ static void warn_of_divergence(const struct node *index)
 	static bool warned;
 
 	if (!warned)
-		notice("the host has checked out another commit in %s, and the sandbox keeps its own, so git "
-		       "takes the "
-		       "host's newer files for edits; join them with `ukctl apply`, or follow the host with "
-		       "`ukctl discard`",
+		notice("the host has moved to another commit in %s, and the sandbox keeps its own, so git "
+		       "takes the host's newer files for edits; join them with `ukctl apply`, or follow the "
+		       "host with `ukctl discard`",
 		       directory_of(index));
 	warned = true;
 }
