@@ -24,6 +24,11 @@ void message_set_program(const char *name)
 	program = name;
 }
 
+const char *message_place(void)
+{
+	return place;
+}
+
 void message_set_place(const char *text)
 {
 	place = text;

@@ -7,6 +7,7 @@ void message_set_program(const char *name);
 
 /* Text that follows the name until further notice, such as "FILE:LINE: ". The caller keeps it. */
 void message_set_place(const char *text);
+const char *message_place(void);
 
 /* Silences notice(), for --quiet. */
 void message_set_quiet(bool quiet);

@@ -33,16 +33,24 @@ void denials_add(struct denials *denials, const struct policy *policy, const str
 	denials->items[denials->count++] = denial;
 }
 
-void denials_guess_variables(struct denials *denials, const struct policy *policy)
+static void add_each(struct denials *denials, const struct policy *policy, struct event event,
+		     const struct strings *targets)
 {
-	AUTO_STRINGS struct strings names = mentioned_variables(policy);
-	struct event event = {
-		.kind = EVENT_START, .cause = CAUSE_VARIABLE, .time = event_time_now(), .count = 1};
-
-	for (size_t i = 0; i < names.count; i++) {
-		event.target = names.items[i];
+	event.time = event_time_now();
+	event.count = 1;
+	for (size_t i = 0; i < targets->count; i++) {
+		event.target = targets->items[i];
 		denials_add(denials, policy, &event);
 	}
+}
+
+void denials_guess(struct denials *denials, const struct policy *policy)
+{
+	AUTO_STRINGS struct strings names = mentioned_variables(policy),
+				    paths = mentioned_descriptors(policy);
+
+	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_VARIABLE}, &names);
+	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_SHOWN}, &paths);
 }
 
 static int likeliest_first(const void *left, const void *right)

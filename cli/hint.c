@@ -32,6 +32,9 @@ struct hint hint_find(const struct policy *policy, const struct event *event)
 	if (event->cause == CAUSE_VARIABLE)
 		return (struct hint){WEIGHT_GUESS, "not passed", "env", .value = string_copy(event->target)};
 	switch (event->kind) {
+	case EVENT_START:
+		return (struct hint){WEIGHT_NAMED, "descriptor not passed", "keep-fd",
+				     .value = string_copy(basename(event->target))};
 	case EVENT_OPEN:
 		return hint_for_file(policy, event);
 	case EVENT_CONNECT:

@@ -96,6 +96,11 @@ static struct hint for_secret(const struct policy *policy, const struct event *e
 	return (struct hint){WEIGHT_LIKELY, "secret file", "allow-file", .value = pattern_for(policy, host)};
 }
 
+static char *mount_text(const char *host, const char *guest)
+{
+	return strcmp(host, guest) == 0 ? string_copy(host) : string_format("%s:%s", host, guest);
+}
+
 /* A mount must name something that exists, so a file that is yet to be made needs its directory. */
 static struct hint mount_around(const struct event *event, const char *why, const char *option)
 {
@@ -111,19 +116,19 @@ static struct hint mount_around(const struct event *event, const char *why, cons
 	if (!*host || !*guest)
 		return hint;
 	hint.option = option;
-	hint.value = strcmp(host, guest) == 0 ? take_pointer(host) : string_format("%s:%s", host, guest);
+	hint.value = mount_text(host, guest);
 	return hint;
 }
 
-static struct hint for_protected(const struct policy *policy, const struct event *event)
+/* It lies under --rw, so it need not exist; but a colon counts as a name's own only if it does. */
+static struct hint for_protected(const struct event *event)
 {
-	AUTO_FREE char *parent = *event->detail == '/' ? path_parent(event->detail) : NULL;
+	const char *host = event->detail, *guest = event->target;
 
-	if (parent && !exists(event->detail) &&
-	    !(policy_classify_file(policy, parent, true) & FILE_PROTECTED))
+	if (*host != '/' || (!exists(host) && (strchr(host, ':') || strchr(guest, ':'))))
 		return (struct hint){WEIGHT_LIKELY,
 				     .why = "protected file: make it on the host, then name it with --rw"};
-	return mount_around(event, "protected file", "rw");
+	return (struct hint){WEIGHT_LIKELY, "protected file", "rw", .value = mount_text(host, guest)};
 }
 
 static struct hint for_private(const struct event *event)
@@ -220,7 +225,7 @@ static struct hint by_cause(const struct policy *policy, const struct event *eve
 	case CAUSE_SECRET:
 		return for_secret(policy, event);
 	case CAUSE_PROTECTED:
-		return for_protected(policy, event);
+		return for_protected(event);
 	case CAUSE_READ_ONLY:
 		return mount_around(event, "read-only", "cow");
 	case CAUSE_NOT_PUBLIC:

@@ -276,7 +276,7 @@ static void explain(int status)
 	bool failed = run.policy && needs_explaining(status);
 
 	if (failed && reason_for(status) <= END_SIGNAL)
-		denials_guess_variables(&run.denials, run.policy);
+		denials_guess(&run.denials, run.policy);
 	denials_rank(&run.denials);
 	/* What --learn could not allow is missing from its policy. */
 	if (failed || run.learned.fd >= 0)

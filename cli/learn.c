@@ -10,6 +10,7 @@
 #include "cli/hint.h"
 #include "policy/file_rules.h"
 #include "policy/network.h"
+#include "policy/policy_file.h"
 
 enum {
 	COMMENT_MAX = 150 /* bytes of a guest's text in one */
@@ -67,32 +68,17 @@ static void append_comment(struct buffer *text, const char *start, const char *r
 	buffer_append_string(text, strlen(rest) > COMMENT_MAX ? "...\n" : "\n");
 }
 
-static bool needs_quotes(const char *value)
-{
-	return strchr("'\"", *value) || value[strlen(value) - 1] == ' ' || strstr(value, " #") ||
-	       strstr(value, " ;");
-}
-
-/* Whether a policy file gives the value back as it is. */
-static bool can_be_written(const char *value)
-{
-	AUTO_BUFFER struct buffer shown = {0};
-
-	text_append_printable(&shown, value, strlen(value));
-	return shown.size == strlen(value) &&
-	       !(needs_quotes(value) && strchr(value, '"') && strchr(value, '\''));
-}
-
 static void append_setting(struct buffer *text, const char *key, const char *value)
 {
-	AUTO_FREE char *word = can_be_written(value) ? NULL : shell_word(value);
+	const char *quote = policy_file_quote(value);
+	AUTO_BUFFER struct buffer shown = {0};
+	AUTO_FREE char *word = shell_word(value);
 
-	if (word)
+	text_append_printable(&shown, value, strlen(value));
+	if (shown.size != strlen(value) || (*quote && strchr(value, *quote)))
 		buffer_printf(text, "# only the command line can say: --%s %s\n", key, word);
-	else if (needs_quotes(value))
-		buffer_printf(text, strchr(value, '"') ? "%s = '%s'\n" : "%s = \"%s\"\n", key, value);
 	else
-		buffer_printf(text, "%s = %s\n", key, value);
+		buffer_printf(text, "%s = %s%s%s\n", key, quote, value, quote);
 }
 
 /* A colon is a file's own only in a path that exists as it is written. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -190,4 +191,32 @@ struct strings mentioned_variables(const struct policy *policy)
 			strings_add(&names, name);
 	}
 	return names;
+}
+
+/* Ours close on exec, and the kept ones have been handed over. */
+static bool was_withheld(long fd)
+{
+	return fd > STDERR_FILENO && fd <= INT_MAX && fcntl((int)fd, F_GETFD) == 0;
+}
+
+static void add_descriptors(struct strings *paths, const char *text, const char *prefix)
+{
+	for (const char *at = text; paths->count < WORDS_MAX && (at = strstr(at, prefix));) {
+		at += strlen(prefix);
+		long fd = isdigit((unsigned char)*at) ? strtol(at, NULL, 10) : -1;
+
+		if (was_withheld(fd))
+			strings_take(paths, string_format("/dev/fd/%ld", fd));
+	}
+}
+
+struct strings mentioned_descriptors(const struct policy *policy)
+{
+	static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/", "<&", ">&"};
+	struct strings paths = {0};
+
+	for (char *const *argument = policy->argv; *argument; argument++)
+		for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+			add_descriptors(&paths, *argument, prefixes[i]);
+	return paths;
 }

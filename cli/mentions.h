@@ -12,3 +12,6 @@ unsigned mentioned_port(const struct policy *policy, const char *host);
 
 /* Our variables that did not pass, and that an argument names, or a script or build file that it runs. */
 struct strings mentioned_variables(const struct policy *policy);
+
+/* As /dev/fd/N, the descriptors that we inherited and did not pass, and that an argument names. */
+struct strings mentioned_descriptors(const struct policy *policy);

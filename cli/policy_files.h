@@ -18,6 +18,9 @@ void policy_files_free(struct policy_files *files);
 /* Replaces `settings`, which came from `words` alone, by what the files and then those words say. */
 int policy_files_apply(const struct policy_files *files, struct settings *settings, char *const *words);
 
+/* Adds only the denied files, and the policy files themselves as protected ones. */
+int policy_files_apply_denials(const struct policy_files *files, struct settings *settings);
+
 /* These two read a workspace's file whether or not it is trusted. The first prints nothing. */
 int workspace_policy_load(const char *workspace, struct buffer *text);
 int workspace_policy_parse(const char *workspace, const struct buffer *text, struct policy_lines *lines);

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/resolve.h"
 #include "changes/changes.h"
+#include "cli/policy_files.h"
 #include "cli/ukctl.h"
 #include "policy/options.h"
 #include "store/forget.h"
@@ -21,15 +22,26 @@ enum {
 	LOCK_TRIES = 3000,
 };
 
+/* What the user's policy files keep from commands stays out of diffs and copies, and in its place. */
+static int add_denials(struct settings *settings)
+{
+	const struct settings where = {.workspace = settings->workspace, .quiet = true};
+	AUTO_POLICY_FILES struct policy_files files = {0};
+
+	return policy_files_read(&files, &where) ?: policy_files_apply_denials(&files, settings);
+}
+
 static int build_policy(struct invocation *call, const char *workspace)
 {
-	AUTO_SETTINGS struct settings settings = {0};
+	AUTO_SETTINGS struct settings settings = {.for_review = true};
 	int err = call->name ? option_apply(option_find("name"), &settings, call->name) : 0;
 
 	if (!err && workspace)
 		err = option_apply(option_find("workspace"), &settings, workspace);
 	if (!err && call->rootfs)
 		err = option_apply(option_find("rootfs"), &settings, call->rootfs);
+	if (!err && call->command->need >= NEEDS_LAYER)
+		err = add_denials(&settings);
 	if (err)
 		return err;
 	if (call->policy.files)

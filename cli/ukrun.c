@@ -66,6 +66,13 @@ static int add_policy_files(struct settings *settings, char *const *words)
 	return policy_files_read(&files, settings) ?: policy_files_apply(&files, settings, words);
 }
 
+/* A caller must not find the result of an earlier run. */
+static int fail_early(char *result)
+{
+	insight_open(&(struct oversight){.result = result});
+	return insight_report(FAILED);
+}
+
 static int obey(char *const *words)
 {
 	AUTO_SETTINGS struct settings settings = {0};
@@ -74,17 +81,18 @@ static int obey(char *const *words)
 	struct policy policy;
 	int status;
 
-	if (arguments_parse(&settings, words)) {
-		insight_open(&(struct oversight){.result = settings.oversight.result});
-		return insight_report(FAILED);
-	}
+	if (arguments_parse(&settings, words))
+		return fail_early(settings.oversight.result);
 	if (settings.help || settings.version)
 		return print_information(&settings);
+	AUTO_FREE char *typed_result =
+		settings.oversight.result ? string_copy(settings.oversight.result) : NULL;
+
 	if (add_policy_files(&settings, words))
-		return FAILED;
+		return fail_early(typed_result ?: settings.oversight.result);
 	message_set_quiet(settings.quiet);
 	if (secret_values_withdraw(&secrets, &settings, words))
-		return FAILED;
+		return fail_early(settings.oversight.result);
 	status = streams_open(&streams, settings.kept_fds, settings.kept_fd_count);
 	if (insight_open(&settings.oversight) || status)
 		return insight_report(FAILED);

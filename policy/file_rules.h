@@ -8,8 +8,12 @@ struct file_rules {
 	char *base; /* to which patterns are relative */
 	char *home;
 	struct patterns denied, allowed;
-	struct strings git_dirs;   /* the workspace's, whatever they are called */
-	struct strings hook_paths; /* protected, with all below them */
+	struct strings git_dirs; /* the workspace's, whatever they are called */
+	/*
+	 * Each with all below it: the run's policy files; and, where the host can be changed, git's hooks and
+	 * settings wherever they lie, and what protected names lead to through symlinks.
+	 */
+	struct strings protected_paths;
 };
 
 /*
@@ -17,7 +21,8 @@ struct file_rules {
  * not count, since some file systems ignore it. The lists end with NULL.
  */
 extern const char *const secret_names[];
-extern const char *const secret_names_outside_packages[]; /* in the workspace or right in the home */
+/* Right in the home, or outside node_modules in the workspace or a mount that the user names. */
+extern const char *const secret_names_outside_packages[];
 extern const char *const env_template_suffixes[];
 extern const char *const protected_names[];
 extern const char *const protected_names_at_home[];

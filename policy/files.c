@@ -263,8 +263,8 @@ static bool is_protected(const struct query *query)
 		if (after && is_protected_in_git_dir(query, after))
 			return true;
 	}
-	for (size_t i = 0; i < rules->hook_paths.count; i++)
-		if (matches(query, query->path, rules->hook_paths.items[i]))
+	for (size_t i = 0; i < rules->protected_paths.count; i++)
+		if (matches(query, query->path, rules->protected_paths.items[i]))
 			return true;
 	/* ukrun's own configuration must not be planted through a symlink in place of its parent. */
 	for (size_t i = 0; i < policy->hidden_count; i++)

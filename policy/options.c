@@ -45,7 +45,8 @@ static int add_mount(struct settings *settings, const struct option_spec *option
 	settings->mounts = must_allocate(
 		reallocarray(settings->mounts, settings->mount_count + 1, sizeof(*settings->mounts)));
 	settings->mounts[settings->mount_count++] =
-		(struct mount_request){(enum mount_kind)option->detail, option->name, string_copy(value)};
+		(struct mount_request){(enum mount_kind)option->detail, option->name, string_copy(value),
+				       string_copy(message_place())};
 	return 0;
 }
 
@@ -53,6 +54,10 @@ static int add_variable(struct settings *settings, const struct option_spec *opt
 {
 	size_t name_length = strcspn(value, "=");
 
+	if (strcspn(value, ", \t") < name_length) {
+		message("--env %.*s: one name at a time; repeat the option", (int)name_length, value);
+		return -EINVAL;
+	}
 	if (name_length == 0 || (value[name_length] && strcspn(value, "*?[") < name_length)) {
 		message("--env %s: a value needs one plain name; write NAME=VALUE, NAME or 'GLOB'", value);
 		return -EINVAL;
@@ -288,8 +293,10 @@ void option_turn_off(const struct option_spec *option, struct settings *settings
 
 void settings_free(struct settings *settings)
 {
-	for (size_t i = 0; i < settings->mount_count; i++)
+	for (size_t i = 0; i < settings->mount_count; i++) {
 		free(settings->mounts[i].text);
+		free(settings->mounts[i].origin);
+	}
 	free(settings->mounts);
 	strings_free(&settings->denied_files);
 	strings_free(&settings->allowed_files);

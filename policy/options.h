@@ -19,6 +19,7 @@ struct mount_request {
 	enum mount_kind kind;
 	const char *option; /* its name, for messages */
 	char *text;         /* HOST[:GUEST] */
+	char *origin;       /* what a message about it starts with: "FILE:LINE: ", or nothing */
 };
 
 struct settings {
@@ -43,6 +44,7 @@ struct settings {
 	char *workspace, *directory, *name;
 	char *rootfs;
 	bool fake_root;
+	bool for_review; /* no option: ukctl's, which writes to the host without a mount */
 	bool throw_away, isolated, trace, stats, count_calls, quiet, help, version;
 };
 

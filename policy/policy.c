@@ -160,16 +160,20 @@ static bool writes_to_host(const struct settings *settings)
 	return false;
 }
 
-/* Writing through a protected name that is a symlink would change what that name means on the host. */
-static void protect_link_targets(struct strings *paths, const char *directory, const char *const *names)
+/* What the host's symlinks and git's settings add to the protected names. */
+static void find_protected_paths(struct file_rules *rules, const char *workspace)
 {
-	for (; *names; names++) {
-		AUTO_FREE char *path = path_join(directory, *names);
-		AUTO_FREE char *target = path_resolve_on_host(path);
+	static const char *const hook_directories[] = {".husky", ".githooks"};
+	struct strings *paths = &rules->protected_paths;
 
-		if (strcmp(path, target) != 0)
-			strings_add(paths, target);
-	}
+	for (size_t i = 0; i < rules->git_dirs.count; i++)
+		repository_list_hook_paths(workspace, rules->git_dirs.items[i], rules->home, paths);
+	for (size_t i = 0; i < ARRAY_SIZE(hook_directories); i++)
+		repository_trace_hooks(paths, rules->base, hook_directories[i]);
+	for (const char *const *name = protected_names; *name; name++)
+		free(repository_trace_links(paths, rules->base, *name));
+	for (const char *const *name = protected_names_at_home; *name; name++)
+		free(repository_trace_links(paths, rules->home, *name));
 }
 
 static int build_file_rules(struct file_rules *rules, const struct view *view,
@@ -181,15 +185,10 @@ static int build_file_rules(struct file_rules *rules, const struct view *view,
 	rules->home = string_copy(view->home);
 	if (view->workspace)
 		rules->git_dirs = repository_verified_dirs(view->workspace);
-	for (size_t i = 0; i < rules->git_dirs.count && writes_to_host(settings); i++)
-		repository_list_hook_paths(view->workspace, rules->git_dirs.items[i], view->home,
-					   &rules->hook_paths);
-	if (writes_to_host(settings)) {
-		protect_link_targets(&rules->hook_paths, rules->base, protected_names);
-		protect_link_targets(&rules->hook_paths, view->home, protected_names_at_home);
-	}
+	if (settings->for_review || writes_to_host(settings))
+		find_protected_paths(rules, view->workspace);
 	for (size_t i = 0; i < settings->policy_paths.count; i++)
-		strings_add(&rules->hook_paths, settings->policy_paths.items[i]);
+		strings_add(&rules->protected_paths, settings->policy_paths.items[i]);
 	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file", view->home, view->cwd))
 		return -EINVAL;
 	return add_patterns(&rules->allowed, &settings->allowed_files, "allow-file", view->home, NULL);
@@ -218,8 +217,8 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		err = view_add_workspace(view, settings);
 	if (!err && settings->rootfs)
 		err = view_use_rootfs(view, settings->rootfs, environment);
-	for (size_t i = 0; !err && i < settings->mount_count; i++)
-		err = view_add_request(view, &settings->mounts[i]);
+	if (!err)
+		err = view_add_requests(view, settings);
 	if (!err)
 		err = build_file_rules(policy->files, view, settings);
 	if (err)
@@ -359,7 +358,7 @@ static void file_rules_free(struct file_rules *rules)
 	patterns_free(&rules->denied);
 	patterns_free(&rules->allowed);
 	strings_free(&rules->git_dirs);
-	strings_free(&rules->hook_paths);
+	strings_free(&rules->protected_paths);
 	free(rules);
 }
 

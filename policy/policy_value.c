@@ -66,12 +66,28 @@ static char *find_closing_quote(const char *text)
 	return end && (!end[1] || (blanks && strchr("#;", end[1 + blanks]))) ? end : NULL;
 }
 
+/* Taken as one pattern, a list or a variable would match nothing, and a denial would fail in silence. */
+static const char *find_misreading(const char *kind, const char *text)
+{
+	bool is_glob = strcmp(kind, "GLOB") == 0;
+
+	if (!is_glob && strcmp(kind, "PATTERN") != 0)
+		return NULL;
+	if (text_starts_with(text, "[\"") || text_starts_with(text, "['") ||
+	    (is_glob ? strchr(text, ',') || strstr(text, " *") || strstr(text, " .") : !!strstr(text, ", ")))
+		return "this looks like a list; give each item a line, or put one item in quotes";
+	if (*text == '$')
+		return "variables are not expanded; write ~ for the home directory, or put the value in "
+		       "quotes";
+	return NULL;
+}
+
 const char *policy_file_quote(const char *value)
 {
 	size_t length = strlen(value);
 
-	if (length && !strchr(BLANKS "#;", *value) && !strchr(BLANKS, value[length - 1]) &&
-	    !find_comment(value) && !find_closing_quote(value))
+	if (length && !strchr(BLANKS "#;\"'", *value) && !strchr(BLANKS, value[length - 1]) &&
+	    !find_comment(value) && !find_misreading("GLOB", value))
 		return "";
 	return strchr(value, '"') ? "'" : "\"";
 }
@@ -118,7 +134,9 @@ static int strip(const struct policy_line *line, char *text)
 			      "a curly quote or an invisible space is next to the value; type it again");
 	if (*text && strchr("\"'", *text) && !strchr(text + 1, *text))
 		return refuse(line, "the quote is not closed; a value ends with its line");
-	return 0;
+	const char *why = line->option ? find_misreading(line->option->argument ?: "", text) : NULL;
+
+	return why ? refuse(line, why) : 0;
 }
 
 static int read_flag(struct policy_line *line, const char *text)
@@ -171,6 +189,12 @@ static int check_links(const struct policy_line *line, const struct policy_sourc
 static int read_path(struct policy_line *line, const struct policy_source *source, const char *text)
 {
 	line->value = make_absolute(source, text);
+	/* The directory of `chdir` may be one that only the sandbox has. */
+	if (is_among(policy_line_key(line), "rootfs workspace") && !path_is_directory(line->value)) {
+		message("%s: %s is no directory; a relative path starts at the policy file's own",
+			policy_line_key(line), line->value);
+		return -EINVAL;
+	}
 	return check_links(line, source, line->value);
 }
 
@@ -182,7 +206,8 @@ static int read_mount(struct policy_line *line, const struct policy_source *sour
 
 	if (colon && (colon == text || (colon[1] != '/' && !starts_at_home(colon + 1))))
 		return refuse(line, "write HOST or HOST:GUEST, where GUEST is an absolute path");
-	if (access(host, F_OK) == 0)
+	/* Whether a file for `rw` may be missing depends on the other mounts. */
+	if (access(host, F_OK) == 0 || (errno == ENOENT && strcmp(line->option->name, "rw") == 0))
 		return check_links(line, source, host);
 	message("%s: %s: %s; name an existing host file or directory", policy_line_key(line), host,
 		strerror(errno));
@@ -219,12 +244,17 @@ static char *anchor_command(const struct policy_source *source, const char *text
 	return must_allocate(command.error ? NULL : command.data);
 }
 
-/* The option itself only keeps the text, and by the time that is read its line is forgotten. */
-static int check_fault(char *text)
+/* These options only keep the text, and by the time that is read its line is forgotten. */
+static int check_early(const struct policy_line *line, char *text)
 {
+	const char *key = policy_line_key(line);
 	struct fault_rules trial = {0};
-	int err = fault_rules_parse(&trial, &(struct strings){(char *[]){text, NULL}, 1}, NULL);
+	int err = 0;
 
+	if (strcmp(key, "fail") == 0)
+		err = fault_rules_parse(&trial, &(struct strings){(char *[]){text, NULL}, 1}, NULL);
+	else if (strcmp(key, "fail-seed") == 0)
+		err = fault_rules_parse(&trial, &(struct strings){0}, text);
 	fault_rules_free(&trial);
 	return err;
 }
@@ -254,7 +284,7 @@ int policy_value_read(struct policy_line *line, const struct policy_source *sour
 	if (line->option && is_among(kind, "FILE DIR PATH") && !is_policy_name(line->option, text) &&
 	    !text_starts_with(text, "unix://"))
 		return read_path(line, source, text);
-	if (line->option && strcmp(line->option->name, "fail") == 0 && check_fault(text))
+	if (check_early(line, text))
 		return -EINVAL;
 	line->value = strcmp(kind, "COMMAND") == 0 ? anchor_command(source, text) : take_pointer(text);
 	return 0;

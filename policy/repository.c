@@ -12,7 +12,8 @@
 #include "base/resolve.h"
 
 enum {
-	GIT_FILE_MAX = 1 << 20
+	GIT_FILE_MAX = 1 << 20,
+	CONFIG_FILES_MAX = 256,
 };
 
 static struct strings read_lines(const char *directory, const char *name)
@@ -173,59 +174,103 @@ struct strings repository_verified_dirs(const char *work_tree)
 	return verified;
 }
 
-static char *keep_links(const char *path, void *unused)
+static char *note_link(const char *path, void *paths)
 {
-	(void)path;
-	(void)unused;
-	return NULL;
+	char *text = read_host_link(path, NULL);
+
+	if (text && !strings_contain(paths, path))
+		strings_add(paths, path);
+	return text;
 }
 
-/* Both as written and as resolved, since replacing a link on the way changes what git runs too. */
-static void add_both_ways(struct strings *paths, const char *directory, const char *path)
+char *repository_trace_links(struct strings *paths, const char *directory, const char *path)
 {
 	AUTO_FREE char *joined = path_join(directory, path);
+	char *real = path_resolve(joined, note_link, paths);
 
-	strings_take(paths, path_resolve(joined, keep_links, NULL));
-	strings_take(paths, path_resolve_on_host(joined));
+	if (strcmp(real, joined) != 0 && !strings_contain(paths, real))
+		strings_add(paths, real);
+	return real;
 }
 
-static void add_configured(struct strings *paths, const struct strings *values, const char *base,
-			   const char *home)
+void repository_trace_hooks(struct strings *paths, const char *directory, const char *name)
 {
-	for (size_t i = 0; i < values->count; i++) {
-		bool at_home = strncmp(values->items[i], "~/", 2) == 0;
-
-		if (*values->items[i])
-			add_both_ways(paths, at_home ? home : base, values->items[i] + (at_home ? 2 : 0));
-	}
-}
-
-static void add_linked_hooks(struct strings *paths, const char *git_dir)
-{
-	AUTO_FREE char *hooks = resolve_from(git_dir, "hooks");
+	AUTO_FREE char *hooks = repository_trace_links(paths, directory, name);
 	DIR *listing = opendir(hooks);
 
 	if (!listing)
 		return;
-	if (!path_below(hooks, git_dir))
-		strings_add(paths, hooks);
 	for (const struct dirent *entry; (entry = readdir(listing));)
 		if (entry->d_type == DT_LNK || (entry->d_type == DT_UNKNOWN && entry->d_name[0] != '.'))
-			strings_take(paths, resolve_from(hooks, entry->d_name));
+			free(repository_trace_links(paths, hooks, entry->d_name));
 	closedir(listing);
+}
+
+/* The paths that a key gives in a configuration file. Relative ones start at `base`. */
+static struct strings configured_paths(const char *file, const char *section, const char *key,
+				       const char *base, const char *home)
+{
+	AUTO_STRINGS struct strings values = config_values("/", file, section, key);
+	struct strings paths = {0};
+
+	for (size_t i = 0; i < values.count; i++) {
+		bool at_home = strncmp(values.items[i], "~/", 2) == 0;
+
+		if (*values.items[i])
+			strings_take(&paths,
+				     path_join(at_home ? home : base, values.items[i] + (at_home ? 2 : 0)));
+	}
+	return paths;
+}
+
+/* Every file that git may read. Conditions count as met, and a later value does not take back an earlier. */
+static struct strings list_config_files(const char *git_dir, const char *home)
+{
+	const char *base = getenv("XDG_CONFIG_HOME"), *named = getenv("GIT_CONFIG_GLOBAL");
+	struct strings files = {0};
+
+	strings_take(&files, path_join(git_dir, "config"));
+	strings_take(&files, path_join(git_dir, "config.worktree"));
+	strings_take(&files, path_join(home, ".gitconfig"));
+	strings_take(&files, base && *base == '/' ? path_join(base, "git/config")
+						  : path_join(home, ".config/git/config"));
+	strings_add(&files, "/etc/gitconfig");
+	if (named && *named == '/')
+		strings_add(&files, named);
+	for (size_t i = 0; i < files.count; i++) {
+		AUTO_FREE char *parent = path_parent(files.items[i]);
+		AUTO_STRINGS struct strings more =
+			configured_paths(files.items[i], "include", "path", parent, home);
+
+		for (size_t j = 0; j < more.count && files.count < CONFIG_FILES_MAX; j++)
+			if (!strings_contain(&files, more.items[j]))
+				strings_add(&files, more.items[j]);
+	}
+	return files;
+}
+
+static void add_place(struct strings *paths, const char *path)
+{
+	AUTO_FREE char *real = repository_trace_links(paths, "/", path);
+
+	if (!strings_contain(paths, real))
+		strings_add(paths, real);
 }
 
 void repository_list_hook_paths(const char *work_tree, const char *git_dir, const char *home,
 				struct strings *paths)
 {
-	static const char *const files[] = {"config", "config.worktree"};
+	AUTO_STRINGS struct strings files = list_config_files(git_dir, home);
 
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		AUTO_STRINGS struct strings hooks = config_values(git_dir, files[i], "core", "hookspath");
-		AUTO_STRINGS struct strings includes = config_values(git_dir, files[i], "include", "path");
+	for (size_t i = 0; i < files.count; i++) {
+		AUTO_STRINGS struct strings hooks =
+			configured_paths(files.items[i], "core", "hookspath", work_tree, home);
 
-		add_configured(paths, &hooks, work_tree, home);
-		add_configured(paths, &includes, git_dir, home);
+		add_place(paths, files.items[i]);
+		for (size_t j = 0; j < hooks.count; j++) {
+			add_place(paths, hooks.items[j]);
+			repository_trace_hooks(paths, "/", hooks.items[j]);
+		}
 	}
-	add_linked_hooks(paths, git_dir);
+	repository_trace_hooks(paths, git_dir, "hooks");
 }

@@ -15,6 +15,15 @@ char *repository_git_dir(const char *work_tree);
  */
 struct strings repository_verified_dirs(const char *work_tree);
 
-/* Adds the paths outside `git_dir` from which git runs hooks or reads more configuration. */
+/* Adds the paths from which git runs hooks or reads configuration, by the user's settings too. */
 void repository_list_hook_paths(const char *work_tree, const char *git_dir, const char *home,
 				struct strings *paths);
+
+/*
+ * Resolves `path`. If that follows symlinks, adds each of them and the result, since replacing any would
+ * change what the path means.
+ */
+char *repository_trace_links(struct strings *paths, const char *directory, const char *path);
+
+/* The same for a directory of hooks, and for each hook in it. */
+void repository_trace_hooks(struct strings *paths, const char *directory, const char *name);

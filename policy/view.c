@@ -145,16 +145,20 @@ static int refuse(const struct mount_request *request, const char *why)
 	return -EINVAL;
 }
 
-static int check_host(const struct view *view, const struct mount_request *request, const char *host)
+static int check_host(const struct view *view, const struct mount_request *request, const char *host,
+		      bool may_be_missing)
 {
 	struct stat status;
+	int err = or_errno(stat(host, &status));
 
-	if (stat(host, &status) < 0) {
-		message("--%s %s: %s: %s; name an existing host file or directory", request->option,
-			request->text, host, strerror(errno));
+	if (err && (err != -ENOENT || !may_be_missing)) {
+		message("--%s %s: %s: %s; %s", request->option, request->text, host, strerror(-err),
+			err == -ENOENT && request->kind == MOUNT_READ_WRITE
+				? "make it on the host first, or give --rw for a directory above it too"
+				: "name an existing host file or directory");
 		return -EINVAL;
 	}
-	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+	if (!err && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
 		return refuse(request, "neither a regular file nor a directory; pass it with --keep-fd");
 	if (path_below(host, "/proc"))
 		return refuse(request, "the host's /proc is never shown; mount a copy of the file");
@@ -184,7 +188,17 @@ static const char *split_request(char *text)
 	return colon + 1;
 }
 
-int view_add_request(struct view *view, const struct mount_request *request)
+/* Whether a mount that is writable for real already shows `host` at `guest`. */
+static bool is_writable(const struct view *view, const char *host, const char *guest)
+{
+	const struct mount_rule *outer = view_enclosing(view, guest);
+	const char *below = outer->kind == MOUNT_READ_WRITE ? path_below(host, outer->host) : NULL;
+
+	return below && strcmp(below, path_below(guest, outer->guest)) == 0;
+}
+
+/* Unless it `is_last_try`, a file that is missing for --rw gives -EAGAIN and no message. */
+static int add_request(struct view *view, const struct mount_request *request, bool is_last_try)
 {
 	AUTO_FREE char *text = string_copy(request->text);
 	const char *place = split_request(text);
@@ -198,13 +212,36 @@ int view_add_request(struct view *view, const struct mount_request *request)
 	host = place ? path_resolve_on_host(typed) : view_follow_host(view, typed);
 	typed_guest = view_absolute(view, place ? place : host);
 	guest = view_follow_guest(view, typed_guest);
-	if (check_host(view, request, host) || check_guest(request, host, guest))
+	if (request->kind == MOUNT_READ_WRITE && !is_last_try && access(host, F_OK) < 0)
+		return -EAGAIN;
+	if (check_host(view, request, host, is_last_try && is_writable(view, host, guest)) ||
+	    check_guest(request, host, guest))
 		return -EINVAL;
 	if (strcmp(host, "/") == 0 && strcmp(guest, "/") != 0)
 		strings_add(&view->hidden, "/proc");
 	view_put(view,
 		 (struct mount_rule){.kind = request->kind, .guest = guest, .host = host, .named = true});
 	return 0;
+}
+
+/* Naming a file inside another --rw mount only lifts its protection, so missing ones wait for the rest. */
+int view_add_requests(struct view *view, const struct settings *settings)
+{
+	AUTO_FREE bool *waits = must_allocate(calloc(settings->mount_count + 1, sizeof(*waits)));
+	int err = 0;
+
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; !err && i < settings->mount_count; i++) {
+			if (round && !waits[i])
+				continue;
+			message_set_place(settings->mounts[i].origin);
+			err = add_request(view, &settings->mounts[i], round);
+			waits[i] = err == -EAGAIN;
+			err = waits[i] ? 0 : err;
+		}
+	}
+	message_set_place("");
+	return err;
 }
 
 static int compare_rules(const void *left, const void *right)

@@ -43,8 +43,8 @@ char *view_follow_guest(struct view *view, const char *path);
 /* Makes a path from the command line absolute. Returns NULL, and says why, if that needs a lost cwd. */
 char *view_absolute(const struct view *view, const char *typed);
 
-/* Adds what --ro, --cow or --rw asks for. On failure it has printed the cause and the way out. */
-int view_add_request(struct view *view, const struct mount_request *request);
+/* Adds what --ro, --cow and --rw ask for. On failure it has printed the cause and the way out. */
+int view_add_requests(struct view *view, const struct settings *settings);
 
 /* Drops the symlinks that mounts show anyway, and puts parents first. */
 void view_finish(struct view *view);

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from harness.insight import HOST, PIN, explanations, fetch, follow_hints, hints, serving
+from harness.site import output_of
 
 
 def test_a_secret_file(site):
@@ -58,9 +59,15 @@ def test_a_write_outside(site):
 def test_a_protected_file(site):
     site.write({".envrc": "", ".git/hooks/old": ""})
     assert follow_hints(site, "--rw=.", "sh", "-c", "echo new >.envrc; echo new >.git/hooks/new || exit; test -s .envrc"
-                        )[0] == [f"--rw {site.workspace}/.git/hooks", f"--rw {site.workspace}/.envrc"]
-    result = site.ukrun("--rw=.", "touch", ".mcp.json")
-    assert "protected file" in explanations(result)[0] and not hints(result)
+                        )[0] == [f"--rw {site.workspace}/.git/hooks/new", f"--rw {site.workspace}/.envrc"]
+    assert follow_hints(site, "--rw=.", "touch", ".mcp.json")[0] == [f"--rw {site.workspace}/.mcp.json"]
+
+
+def test_a_descriptor_that_was_not_passed(site):
+    assert hints(site.run("bash", "-c", "ukrun cat <(echo text); :")) == ["--keep-fd 63"]
+    assert output_of(site.run("bash", "-c", "ukrun --keep-fd 63 cat <(echo text)")) == "text\n"
+    script = "ukrun --keep-fd 3 sh -c 'echo >&3; echo >&4; cat /dev/fd/5' 3>/dev/null 4>/dev/null"
+    assert hints(site.run("sh", "-c", script)) == ["--keep-fd 4"]
 
 
 def test_a_protected_file_that_is_saved_by_rename(site):

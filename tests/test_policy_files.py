@@ -45,6 +45,10 @@ def test_values_come_whole(site, typed, meant):
     ("allow-net = a b", "allow-net"), ("[open", "KEY = VALUE"), ("[a] deny-file = x", "KEY = VALUE"),
     ("locked = rw", "only /etc/ukrun/policy.ini"), ("help = true", "command line"), ("policy = p.ini", "loop"),
     ("\x1b[2J = 1", "\\x1b[2J"), ("fail = open=EWHAT", "EWHAT"),
+    ("fail = wirte=EIO", "no call named"), ("fail-seed = x", "not a seed"), ("rootfs = missing", "no directory"),
+    ("rw = missing", "No such file"), ("ro = /proc/1", "never shown"), ("deny-file = *.key, *.pem", "a list"),
+    ("deny-file = *.key *.pem", "a list"), ('deny-file = ["*.key"]', "a list"), ("deny-file = $HOME/key", "write ~"),
+    ("deny-command = git push, rm", "a list"), ("env = A, B", "one name"),
 ])
 def test_a_mistake_names_its_file_and_line(site, line, expected):
     result = run_with(site, f"# first\r\n\r\n{line}\r\nrm\r\n")
@@ -64,6 +68,32 @@ def test_paths_start_at_the_file_or_at_home(site):
     site.write({site.home / "conf/p.ini": "ro = data:/a\nro = ~/other\ndeny-file = ~/other/key\nchdir = /a",
                 site.home / "conf/data/f": "one\n", site.home / "other/f": "two\n", site.home / "other/key": ""})
     assert site.guest("cat f ~/other/f; cat ~/other/key || echo no", "--policy", "../conf/p.ini") == "one\ntwo\nno\n"
+
+
+def test_a_tree_is_found_from_the_file(site):
+    site.write({"../conf/p.ini": "rootfs = tree", "../conf/tree/bin/name": "tree\n", "tree/bin/name": ""})
+    site.host("cp /bin/busybox ../conf/tree/bin/cat")
+    assert output_of(site.ukrun("--policy=../conf/p.ini", "cat", "/bin/name")) == "tree\n"
+
+
+def test_quotes_make_one_pattern_of_what_looks_like_a_list(site):
+    site.write({"a, b": "canary", "a": "a"})
+    assert run_with(site, "deny-file = 'a, b'", "cat", "a, b", "a").stdout == "a"
+
+
+@pytest.mark.parametrize("content", ["nonsense = 1", "memory = lots", "secret = UNSET@a.test"])
+def test_a_mistake_leaves_no_earlier_result(site, content):
+    site.write({"../result": '{"reason": "exit"}'})
+    run_with(site, content, "--result=../result", "true")
+    assert json.loads(site.read("../result"))["reason"] == "error"
+
+
+def test_ukctl_keeps_a_denied_file_in_its_place(site):
+    write_users(site, "deny-file = app/*.key")
+    site.write({"app/a.key": "CANARY", "app/code": ""})
+    site.guest("mv app public")
+    assert "CANARY" not in site.host("ukctl diff; ukctl apply; ukctl cp app copy || :")
+    assert site.host("grep -rl CANARY .") == "./app/a.key\n"
 
 
 def test_a_pipe_and_an_installed_policy(site):

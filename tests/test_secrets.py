@@ -1,7 +1,7 @@
 """Secret files cannot be read, and under --rw protected files cannot be written."""
 import pytest
 
-from harness.attempts import assert_outcomes
+from harness.attempts import assert_outcomes, assert_refused
 
 SECRETS = [".env", ".env.local", "sub/.env.production", ".ssh/id_ed25519", ".gnupg/key", ".aws/credentials",
            ".netrc", "sub/.git-credentials"]
@@ -117,3 +117,94 @@ def test_git_commits_for_real_under_rw(site):
     for tree in site.workspace, site.home / "linked":
         site.guest(f"echo change >>file; {COMMIT} -a", "--rw", ".", cwd=tree)
         assert site.host("git rev-list --count HEAD; git status --short", cwd=tree) == "2\n"
+
+
+def test_npm_settings_are_secret_under_a_named_mount_and_in_a_toolchain(site):
+    secret = "../other/.npmrc", "../.nvm/versions/node/v20/etc/npmrc"
+    plain = "../other/node_modules/a/.npmrc", "../named/.npmrc"
+    site.write(dict.fromkeys(secret + plain, "text"))
+    assert_outcomes(site, {f"read('{name}')": "text" if name in plain else "EACCES" for name in secret + plain},
+                    "--ro=../other", "--ro=../named/.npmrc")
+
+
+def test_patterns_from_the_home_and_the_current_directory(site):
+    site.write(dict.fromkeys(["../keys/a", "../app/.env", "key", "sub/key", "sub/deep/key", "sub/.env"], "text"))
+    site.host("git init -q")
+    assert_outcomes(site, {"read('../../keys/a')": "EACCES", "read('../../app/.env')": "text", "read('key')": "EACCES",
+                           "read('../key')": "EACCES", "read('deep/key')": "text", "read('.env')": "EACCES"},
+                    "--ro=~/keys", "--ro=~/app", "--deny-file=~/keys/*", "--allow-file=~/app/.env",
+                    "--deny-file=./key", "--allow-file=./.env", cwd=site.workspace / "sub")
+
+
+def test_a_tracked_secret_name_stays_open_to_the_run_that_edits_it(site):
+    site.write({".env": "old\n"})
+    site.host(f"git init -q; git add .env; {COMMIT}")
+    assert site.guest("echo new >>.env; sleep 0.02; echo newer >>.env; cat .env", "--rw=.") == "old\nnew\nnewer\n"
+    assert_outcomes(site, {"read('.env')": "EACCES"}, "--rw=.")
+
+
+def test_an_unreadable_directory_gives_no_partial_listing(site):
+    site.write({"closed/hosts": ""})
+    site.guest("touch closed/ours")
+    site.host("chmod 300 closed")
+    assert_outcomes(site, {"listing('closed')": "EACCES", "read('closed/ours')": ""})
+
+
+def test_a_closed_system_directory_leads_only_to_its_mounts(site):
+    site.write({"../tree/bin/.keep": "", "../tree/closed/canary": "canary", "../data": "data\n"})
+    site.host("cp /bin/busybox ../tree/bin/cat; chmod 700 ../tree/closed")
+    result = site.ukrun("--rootfs=../tree", "--ro=../data:/closed/data", "cat", "/closed/data", "/closed/canary")
+    assert result.stdout == "data\n" and "Permission denied" in result.stderr
+
+
+def test_root_is_told_of_a_workspace_that_it_cannot_write(site):
+    if site.user.pw_uid:
+        pytest.skip("only root expects to write another user's directory")
+    site.host("chown nobody .")
+    assert "belongs to uid" in site.ukrun("--rw=.", "true").stderr and not site.ukrun("true").stderr
+
+
+def test_git_does_not_prune_work_trees_that_it_cannot_see(site):
+    site.write({"file": ""})
+    site.host(f"git init -q; git add file; {COMMIT}; git worktree add -q ../one; git worktree add -q ../two")
+    before = site.host("find .git/worktrees | sort")
+    for tree in site.workspace, site.home / "one":
+        site.guest("git worktree prune || :", "--rw=.", cwd=tree)
+        assert site.host("find .git/worktrees | sort") == before
+
+
+# After each, the host runs or obeys what `tools/hook` holds.
+LEADS_TO_HOOK = [
+    "ln -s tools/hook .envrc",
+    "ln -s real tools/hook; ln -s tools/hook .envrc",
+    "ln -s work/tools/hook ../.bashrc",
+    "ln -s ../../tools/hook .git/hooks/pre-push",
+    "mkdir .husky; ln -s ../tools/hook .husky/pre-push",
+    "git config core.hooksPath tools",
+    "git config --global core.hooksPath tools",
+    "git config --global include.path more; git config -f ../more core.hooksPath tools",
+    "git config include.path ../tools/hook",
+    "git config core.hooksPath hooks; mkdir hooks; ln -s ../tools/hook hooks/pre-push",
+]
+
+
+@pytest.mark.parametrize("setup", LEADS_TO_HOOK)
+def test_what_protected_files_lead_to_is_protected(site, setup):
+    site.host(f"git init -q; mkdir tools; {setup}; echo '# original' >tools/hook")
+    with site.unchanged():
+        assert_outcomes(site, dict.fromkeys(["write('tools/hook')", "unlink('tools/hook')"], "EACCES"), "--rw=.")
+    site.guest("rm tools/hook; echo '# planted' | tee tools/hook plain")
+    assert "held back tools/hook" in site.run("ukctl", "apply").stderr
+    assert site.host("cat tools/hook plain") == "# original\n# planted\n"
+    site.host("ukctl apply tools/hook")
+    assert site.read("tools/hook") == "# planted\n"
+
+
+def test_a_protected_file_can_be_named_before_it_exists(site):
+    site.write({"p.ini": "rw = .mcp.json"})
+    assert_outcomes(site, {"write('.mcp.json', 'a')": None, "write('draft', 'b')": None, "write('.exrc')": "EACCES",
+                           "rename('draft', '.envrc')": None}, "--policy=p.ini", "--rw=.", "--rw=.envrc")
+    assert site.host("cat .mcp.json .envrc") == "ab"
+    with site.unchanged():
+        assert_refused(site.ukrun("--rw=missing", "true"), "make it on the host")
+        assert_refused(site.ukrun("--rw=.", "--rw=missing:/elsewhere", "true"), "No such file")

@@ -45,3 +45,13 @@ def test_a_secret_cannot_be_watched(site):
     site.write({".ssh/key": ""})
     script = "import ctypes as c; l = c.CDLL(None); print(l.inotify_add_watch(l.inotify_init(), b'.ssh', 2))"
     assert site.ukrun("python3", "-c", script).stdout == "-1\n"
+
+
+def test_a_watch_in_a_new_sandbox_leaves_it_whole(site):
+    site.write({"log": "first\n"})
+    tail, _ = site.start_guest("exec tail -f log")
+    watcher, _ = site.start_guest(WATCH)
+    for process in tail, watcher:
+        process.kill()
+        process.wait()
+    assert site.host("ukctl status") == "" and site.guest("touch new; ls") == "log\nnew\n"

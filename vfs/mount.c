@@ -172,7 +172,7 @@ static int add_mount(const struct mount_rule *rule)
 
 /*
  * A file named with --rw inside another such mount only loses its protection. As a mount of its own it could
- * not be replaced by a rename, which is how git and editors write.
+ * not be replaced by a rename, which is how git and editors write, and it would have to exist.
  */
 static bool only_lifts_protection(const struct mount_rule *rule)
 {
@@ -186,7 +186,7 @@ static bool only_lifts_protection(const struct mount_rule *rule)
 			outer = other;
 	return outer && outer->kind == MOUNT_READ_WRITE && path_below(rule->host, outer->host) &&
 	       !strcmp(path_below(rule->host, outer->host), path_below(rule->guest, outer->guest)) &&
-	       lstat(rule->host, &file) == 0 && S_ISREG(file.st_mode);
+	       (lstat(rule->host, &file) == 0 ? S_ISREG(file.st_mode) : errno == ENOENT);
 }
 
 /* Whether `inner`'s host files also show through `outer`, at another guest path. */
