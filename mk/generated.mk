@@ -1,4 +1,4 @@
-# What is made at build time and compiled into ukrun: the loader's image and the seccomp filter.
+# What is made at build time and compiled into ukrun: the loader's image and the seccomp filters.
 GENERATED := $(BUILD)/generated
 
 # The loader runs without a C library, so it takes none of the user's flags, hardening or sanitizers.
@@ -12,17 +12,20 @@ $(GENERATED)/loader: $(wildcard guest/loader/* guest/arch/*)
 $(GENERATED)/loader.inc: $(GENERATED)/loader
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-FILTER_SOURCES := supervisor/generate/filter.c syscalls/table.c
+TABLE_SOURCES := supervisor/generate/allowed.c syscalls/table.c
+TABLE_HEADERS := supervisor/generate/allowed.h syscalls/table.h syscalls/rules.h guest/loader/protocol.h
+FILTERS := $(patsubst %,$(GENERATED)/%_filter.inc,guest supervisor relay unwinder)
 
-$(GENERATED)/make-filter: $(FILTER_SOURCES) syscalls/table.h syscalls/rules.h guest/loader/protocol.h
+$(GENERATED)/make-%: supervisor/generate/%.c $(TABLE_SOURCES) $(TABLE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) -DTABLE_WITHOUT_HANDLERS -std=gnu11 $(WARNINGS) -o $@ $(FILTER_SOURCES) -lseccomp
+	$(CC) $(ALL_CPPFLAGS) -DTABLE_WITHOUT_HANDLERS $(if $(SANITIZE),-DSANITIZED) -std=gnu11 $(WARNINGS) \
+		-o $@ $(filter %.c,$^) -lseccomp
 
-$(GENERATED)/filter.inc: $(GENERATED)/make-filter
-	$< >$@
+$(FILTERS): $(GENERATED)/%_filter.inc: $(GENERATED)/make-filter
+	$< $* >$@
 
 $(BUILD)/guest/loader_file.o: $(GENERATED)/loader.inc
-$(BUILD)/supervisor/filter.o: $(GENERATED)/filter.inc
+$(BUILD)/supervisor/filter.o $(BUILD)/netstack/relay/confine.o $(BUILD)/supervisor/unwind/main.o: $(FILTERS)
 
 .PHONY: generated
-generated: $(GENERATED)/loader.inc $(GENERATED)/filter.inc
+generated: $(GENERATED)/loader.inc $(FILTERS)

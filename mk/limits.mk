@@ -6,8 +6,8 @@ LIBS += -l:libinih.a
 # ukrun-unwind, which ukrun looks for beside itself and in ../libexec/ukrun. libstdc++ demangles names.
 UNWIND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard supervisor/unwind/*.c))
 
-$(BUILD)/ukrun-unwind: $(UNWIND_OBJECTS) $(BUILD)/base/buffer.o
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lunwind-generic -lunwind -lelf -lseccomp -l:libstdc++.so.6
+$(BUILD)/ukrun-unwind: $(UNWIND_OBJECTS) $(addprefix $(BUILD)/base/,buffer.o confinement.o message.o text.o)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ -lunwind-generic -lunwind -lelf -l:libstdc++.so.6
 
 $(BUILD)/ukrun: | $(BUILD)/ukrun-unwind
 

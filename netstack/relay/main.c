@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "netstack/relay/authority.h"
+#include "netstack/relay/confine.h"
 #include "netstack/relay/connection.h"
 #include "netstack/relay/proxy.h"
 #include "netstack/relay/publish.h"
@@ -94,7 +95,7 @@ static int prepare(void)
 		err = tls_read_certificates();
 	if (!err && network_needs_authority(&relay.network))
 		err = authority_create() ? -EIO : trust_send_files();
-	return err;
+	return err ? err : confine_relay();
 }
 
 int main(void)

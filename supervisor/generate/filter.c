@@ -1,17 +1,17 @@
 /*
- * Runs at build time: compiles the guests' filter from the table of system calls, and the supervisor's own,
- * and prints both as C arrays. So ukrun neither loads libseccomp nor compiles a filter when it starts.
+ * usage: make-filter guest|supervisor|relay|unwinder
+ * Runs at build time: compiles the guests' filter from the table of system calls, or that of a process of
+ * ours from its allow-list, and prints it as a C array. So no run loads libseccomp or compiles a filter.
  */
 #include <err.h>
 #include <errno.h>
 #include <linux/filter.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "supervisor/generate/allowed.h"
 #include "syscalls/table.h"
 
 enum {
@@ -86,6 +86,7 @@ static scmp_filter_ctx new_filter(uint32_t default_action)
 		errx(1, "libseccomp cannot make a filter; version 2.5 or later is needed");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
 	      "other architectures");
+	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE), "optimisation");
 	return filter;
 }
 
@@ -93,32 +94,35 @@ static scmp_filter_ctx guest_filter(void)
 {
 	scmp_filter_ctx filter = new_filter(SCMP_ACT_NOTIFY);
 
-	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE), "optimisation");
 	for (int number = 0; number < SYSCALL_LIMIT; number++)
 		add_syscall(filter, number);
 	return filter;
 }
 
-/* The ways out that Landlock leaves open. glibc answers ENOSYS from clone3 by using clone. */
-static scmp_filter_ctx supervisor_filter(void)
+/* A newer libc may try a call that no list names, and on ENOSYS it takes the older way. */
+static scmp_filter_ctx own_filter(const struct allow_list *list)
 {
-	static const int refused[] = {
-		SCMP_SYS(execve),          SCMP_SYS(execveat),       SCMP_SYS(fork),
-		SCMP_SYS(vfork),           SCMP_SYS(clone3),         SCMP_SYS(unshare),
-		SCMP_SYS(setns),           SCMP_SYS(io_uring_setup), SCMP_SYS(bpf),
-		SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd),    SCMP_SYS(add_key),
-		SCMP_SYS(request_key),     SCMP_SYS(keyctl),         SCMP_SYS(open_by_handle_at),
-	};
-	const uint32_t refuse = SCMP_ACT_ERRNO(ENOSYS);
-	scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
+	scmp_filter_ctx filter = new_filter(SCMP_ACT_ERRNO(ENOSYS));
 
-	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
-		check(seccomp_rule_add(filter, refuse, refused[i], 0), syscall_entry(refused[i])->name);
-	check(seccomp_rule_add(filter, refuse, SCMP_SYS(clone), 1,
-			       SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0)),
-	      "clone");
-	check(seccomp_rule_add(filter, refuse, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_NE, AF_UNIX)), "socket");
+	for (const struct allowed *call = list->calls; call < list->calls + list->count; call++) {
+		struct scmp_arg_cmp test =
+			SCMP_CMP(call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value);
+
+		check(seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, call->number, call->mask != 0,
+						   &test),
+		      syscall_entry(call->number)->name);
+	}
 	return filter;
+}
+
+static scmp_filter_ctx filter_named(const char *name)
+{
+	for (const struct allow_list *list = allow_lists; list->name; list++)
+		if (strcmp(list->name, name) == 0)
+			return own_filter(list);
+	if (strcmp(name, "guest") != 0)
+		errx(2, "there is no filter for %s", name);
+	return guest_filter();
 }
 
 static void print(const char *name, scmp_filter_ctx filter)
@@ -131,7 +135,7 @@ static void print(const char *name, scmp_filter_ctx filter)
 	check(seccomp_export_bpf(filter, fileno(program)), "export");
 	seccomp_release(filter);
 	rewind(program);
-	printf("static const struct sock_filter %s[] = {\n", name);
+	printf("static const struct sock_filter %s_program[] = {\n", name);
 	while (fread(&step, sizeof(step), 1, program) == 1)
 		printf("\t{%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
 	printf("};\n");
@@ -139,11 +143,12 @@ static void print(const char *name, scmp_filter_ctx filter)
 		err(1, "copying the filter");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc != 2)
+		errx(2, "usage: make-filter NAME");
 	/* The kernel that builds ukrun need not be one that can run it. */
 	check(seccomp_api_set(API_WITH_NOTIFICATION), "API level");
-	print("guest_program", guest_filter());
-	print("supervisor_program", supervisor_filter());
+	print(argv[1], filter_named(argv[1]));
 	return 0;
 }

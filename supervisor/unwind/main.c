@@ -1,13 +1,14 @@
-#include <errno.h>
 #include <libelf.h>
-#include <seccomp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/confinement.h"
+#include "generated/unwinder_filter.inc"
 #include "supervisor/unwind/walk.h"
 
 enum {
@@ -15,24 +16,25 @@ enum {
 	HEAP_MAX = 2U << 29, /* mapped files count too */
 };
 
-/* It can use the descriptors that it has, and memory. Nothing else. */
-static bool confine(void)
+/* No capability and no host file, for the server and for each child. */
+static bool confine_server(void)
 {
-	static const int allowed[] = {
-		SCMP_SYS(pread64),        SCMP_SYS(lseek),      SCMP_SYS(write), SCMP_SYS(mmap),
-		SCMP_SYS(munmap),         SCMP_SYS(mremap),     SCMP_SYS(brk),   SCMP_SYS(futex),
-		SCMP_SYS(rt_sigprocmask), SCMP_SYS(exit_group),
-	};
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	bool ready = filter && !prctl(PR_SET_PDEATHSIG, SIGKILL) && !prctl(PR_SET_DUMPABLE, 0) &&
+	AUTO_CLOSE int ruleset = confinement_begin() ?: ruleset_create(LEEWAY_NONE);
+
+	return ruleset >= 0 && !ruleset_enforce(ruleset);
+}
+
+/* A child can use the descriptors that it has, and memory. Nothing else. */
+static bool confine_child(void)
+{
+	bool ready = !prctl(PR_SET_PDEATHSIG, SIGKILL) && !prctl(PR_SET_DUMPABLE, 0) &&
 		     !setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
 
 	/* It fails only if a lower limit already holds. */
 	setrlimit(RLIMIT_DATA, &(struct rlimit){HEAP_MAX, HEAP_MAX});
-	for (size_t i = 0; ready && i < ARRAY_SIZE(allowed); i++)
-		ready = !seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
 	alarm(UNWIND_SECONDS);
-	return ready && !close(UNWIND_CHANNEL_FD) && !seccomp_load(filter);
+	return ready && !close(UNWIND_CHANNEL_FD) &&
+	       !confinement_install_filter(unwinder_program, ARRAY_SIZE(unwinder_program), 0);
 }
 
 /* Returns how many descriptors came with it, or 0 once the supervisor has gone. */
@@ -57,12 +59,14 @@ int main(void)
 	static struct unwind_request request;
 	int fds[UNWIND_FDS_MAX];
 
+	if (!confine_server())
+		return EXIT_FAILURE;
 	elf_version(EV_CURRENT);
 	for (size_t count; (count = receive(&request, fds));) {
 		pid_t child = fork();
 
 		if (child == 0) {
-			if (confine())
+			if (confine_child())
 				walk_stack(&request, fds);
 			_exit(0);
 		}

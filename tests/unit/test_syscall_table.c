@@ -17,7 +17,8 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "generated/filter.inc"
+#include "generated/guest_filter.inc"
+#include "generated/supervisor_filter.inc"
 #include "syscalls/table.h"
 
 #define X32_BIT 0x40000000
