@@ -152,7 +152,8 @@ def test_commits_on_both_sides_join_as_the_manual_says(site, start, said, other)
     assert said in ukctl(site, "apply")
     files = site.host("cat a b new")
     site.host(f"git stash -qu; git merge -q --no-edit {other}")
-    assert site.host("git status --porcelain; cat a b new") == files == site.guest("git status --porcelain; cat a b new")
+    show = "git status --porcelain; cat a b new"
+    assert site.host(show) == site.guest(show) == files
 
 
 def test_an_unfinished_merge_stays_in_the_sandbox(site):
