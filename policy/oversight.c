@@ -24,10 +24,21 @@ static char *join_words(const struct strings *words, const char *first)
 	return must_allocate(text.error ? NULL : text.data);
 }
 
+/* Text from a web page has no-break spaces, with which a denial would match nothing. */
+static struct strings split_words(const char *pattern)
+{
+	static const char no_break[] = "\u00a0";
+	AUTO_FREE char *text = string_copy(pattern);
+
+	for (char *at = text; (at = strstr(at, no_break));)
+		memset(at, ' ', strlen(no_break));
+	return strings_split(text, " \t");
+}
+
 /* '/bin/rm' must also match where /bin is a link, since programs are known by their resolved paths. */
 static void add_pattern(struct strings *patterns, const char *pattern)
 {
-	AUTO_STRINGS struct strings words = strings_split(pattern, " \t");
+	AUTO_STRINGS struct strings words = split_words(pattern);
 	AUTO_FREE char *parent = NULL, *real_parent = NULL, *real = NULL;
 
 	if (!words.count)

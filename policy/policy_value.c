@@ -73,9 +73,11 @@ static const char *find_misreading(const char *kind, const char *text)
 
 	if (!is_glob && strcmp(kind, "PATTERN") != 0)
 		return NULL;
-	if (text_starts_with(text, "[\"") || text_starts_with(text, "['") ||
+	if (strspn(text + (*text == '['), "\"'") ||
 	    (is_glob ? strchr(text, ',') || strstr(text, " *") || strstr(text, " .") : !!strstr(text, ", ")))
 		return "this looks like a list; give each item a line, or put one item in quotes";
+	if (is_glob && strstr(text, "\u00a0"))
+		return "it holds a no-break space; type it again, or put the value in quotes";
 	if (*text == '$')
 		return "variables are not expanded; write ~ for the home directory, or put the value in "
 		       "quotes";

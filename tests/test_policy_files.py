@@ -48,7 +48,8 @@ def test_values_come_whole(site, typed, meant):
     ("fail = wirte=EIO", "no call named"), ("fail-seed = x", "not a seed"), ("rootfs = missing", "no directory"),
     ("rw = missing", "No such file"), ("ro = /proc/1", "never shown"), ("deny-file = *.key, *.pem", "a list"),
     ("deny-file = *.key *.pem", "a list"), ('deny-file = ["*.key"]', "a list"), ("deny-file = $HOME/key", "write ~"),
-    ("deny-command = git push, rm", "a list"), ("env = A, B", "one name"),
+    ("deny-command = git push, rm", "a list"), ("env = A, B", "one name"), ("deny-file = 'a' 'b'", "a list"),
+    ("deny-file = a\u00a0b", "no-break space"),
 ])
 def test_a_mistake_names_its_file_and_line(site, line, expected):
     result = run_with(site, f"# first\r\n\r\n{line}\r\nrm\r\n")
@@ -74,6 +75,10 @@ def test_a_tree_is_found_from_the_file(site):
     site.write({"../conf/p.ini": "rootfs = tree", "../conf/tree/bin/name": "tree\n", "tree/bin/name": ""})
     site.host("cp /bin/busybox ../conf/tree/bin/cat")
     assert output_of(site.ukrun("--policy=../conf/p.ini", "cat", "/bin/name")) == "tree\n"
+
+
+def test_a_pasted_command_pattern_still_denies(site):
+    assert run_with(site, "deny-command = echo\u00a0a", "echo", "a").returncode == 126
 
 
 def test_quotes_make_one_pattern_of_what_looks_like_a_list(site):

@@ -169,7 +169,7 @@ def test_git_does_not_prune_work_trees_that_it_cannot_see(site):
     site.host(f"git init -q; git add file; {COMMIT}; git worktree add -q ../one; git worktree add -q ../two")
     before = site.host("find .git/worktrees | sort")
     for tree in site.workspace, site.home / "one":
-        site.guest("git worktree prune || :", "--rw=.", cwd=tree)
+        site.guest(f"git worktree prune || :; ! rm {site.workspace}/.git/worktrees/two/index", "--rw=.", cwd=tree)
         assert site.host("find .git/worktrees | sort") == before
 
 
