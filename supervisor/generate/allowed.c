@@ -47,7 +47,7 @@ static const struct allowed supervisor[] = {
 	ANY(uname), ANY(getpid), ANY(gettid), ANY(geteuid), ANY(getegid), ANY(getgroups),
 
 	/* Descriptors. */
-	ANY(read), ANY(write), ANY(pread64), ANY(pwrite64), ANY(lseek), ANY(close), ANY(dup), ANY(dup2),
+	ANY(read), ANY(write), ANY(pread64), ANY(pwrite64), ANY(lseek), ANY(close), ANY(dup), ANY(dup2), ANY(dup3),
 	ANY(fcntl), ANY(flock), ANY(pipe2), ANY(splice), ANY(sendfile), ANY(copy_file_range), ANY(memfd_create),
 	ANY(poll), ANY(ppoll), ANY(epoll_create1), ANY(epoll_ctl), ANY(epoll_wait), ANY(eventfd2),
 	ANY(signalfd4), ANY(timerfd_create), ANY(timerfd_settime),
