@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "base/resolve.h"
 #include "cli/arguments.h"
+#include "cli/installation.h"
 #include "store/trust.h"
 #include "supervisor/faults.h"
 
@@ -50,7 +51,7 @@ static char *find_base(const char *path)
 /* An installed policy comes first, so that a repository cannot put a file in its place. */
 static char *find_named(const char *name, const char *directory)
 {
-	AUTO_FREE char *place = path_resolve_on_host("/proc/self/exe/../../share/ukrun/policies");
+	AUTO_FREE char *place = installation_policies();
 	AUTO_FREE char *installed = string_format("%s/%s.ini", place, name);
 	AUTO_FREE char *base = path_resolve_on_host(directory);
 	bool is_name = !strpbrk(name, "/.");

@@ -9,25 +9,17 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "base/resolve.h"
+#include "cli/installation.h"
 #include "netstack/relay_channel.h"
 #include "supervisor/supervisor.h"
 
-/* From ukrun's own directory: as built, and as installed. Never from PATH, where a guest may have written. */
-static const char *const places[] = {"ukrun-relay", "../libexec/ukrun/ukrun-relay"};
-
 static char *find_program(void)
 {
-	AUTO_FREE char *self = path_resolve_on_host("/proc/self/exe");
-	AUTO_FREE char *directory = path_parent(self);
+	AUTO_FREE char *program = installation_program("libexec/ukrun", "ukrun-relay");
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (path_exists(directory, places[i]))
-			return path_join(directory, places[i]);
-	message("outside network needs ukrun-relay, which is neither in %s nor in ../libexec/ukrun from "
-		"there; "
-		"run `make install`, or copy it along with ukrun",
-		directory);
+	if (access(program, F_OK) == 0)
+		return take_pointer(program);
+	message("outside network needs %s; run `make install`, or copy it along with ukrun", program);
 	return NULL;
 }
 

@@ -26,6 +26,7 @@ static const struct command *const commands[] = {
 	&log_command,
 	&policy_command,
 	&trust_command,
+	&doctor_command,
 	&syscalls_command,
 	&compat_command,
 	NULL,

@@ -8,8 +8,8 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "base/resolve.h"
 #include "base/text.h"
+#include "cli/installation.h"
 #include "cli/ukctl_syscalls.h"
 
 struct findings {
@@ -25,14 +25,11 @@ static void findings_free(struct findings *findings)
 	json_decref(findings->exit);
 }
 
-/* ukrun is taken from beside ukctl, never from PATH, where a guest may have written. */
 static struct strings command_line(const struct invocation *call, const struct strings *words, int audit)
 {
-	AUTO_FREE char *self = path_resolve_on_host("/proc/self/exe");
-	AUTO_FREE char *directory = path_parent(self);
 	struct strings argv = {0};
 
-	strings_take(&argv, path_join(directory, "ukrun"));
+	strings_take(&argv, installation_program("bin", "ukrun"));
 	strings_add(&argv, "--rm");
 	strings_add(&argv, "--quiet");
 	strings_add(&argv, "--count-calls");

@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "base/resolve.h"
+#include "cli/installation.h"
 #include "supervisor/unwind/protocol.h"
 
 /* It gets no variable, no stream and no terminal of the user's. */
@@ -37,9 +37,7 @@ static int spawn(const char *program, int channel, pid_t *pid)
 
 int unwinder_start(pid_t *pid)
 {
-	AUTO_FREE char *beside = path_resolve_on_host("/proc/self/exe/../ukrun-unwind");
-	AUTO_FREE char *installed = path_resolve_on_host("/proc/self/exe/../../libexec/ukrun/ukrun-unwind");
-	const char *program = access(beside, F_OK) == 0 ? beside : installed;
+	AUTO_FREE char *program = installation_program("libexec/ukrun", "ukrun-unwind");
 	int ends[2] = {-1, -1};
 	int error = or_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends));
 	AUTO_CLOSE int ours = ends[0], theirs = ends[1];

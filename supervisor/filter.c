@@ -5,13 +5,10 @@
 
 #include "base/cleanup.h"
 #include "base/confinement.h"
+#include "base/linux.h"
 #include "generated/guest_filter.inc"
 #include "generated/supervisor_filter.inc"
 #include "supervisor/fake_root.h"
-
-#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
-#endif
 
 int filter_install_guest(bool fake_identities)
 {

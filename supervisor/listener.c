@@ -6,14 +6,10 @@
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
+#include "base/linux.h"
 #include "base/message.h"
 #include "supervisor/clock.h"
 #include "supervisor/receivers.h"
-
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
 
 static int listener = -1;
 

@@ -18,12 +18,15 @@ struct name {
 };
 
 static const struct name names[] = {
+	{"capset", SYS_capset},
 	{"clone3", SYS_clone3},
+	{"close_range", SYS_close_range},
 	{"kcmp", SYS_kcmp},
 	{"landlock_create_ruleset", SYS_landlock_create_ruleset},
 	{"memfd_create", SYS_memfd_create},
 	{"openat2", SYS_openat2},
 	{"pidfd_getfd", SYS_pidfd_getfd},
+	{"process_vm_writev", SYS_process_vm_writev},
 	{"ptrace", SYS_ptrace},
 	{"seccomp", SYS_seccomp},
 	{"unshare", SYS_unshare},
