@@ -1,14 +1,9 @@
 """Unmodified programs, with no proxy variables and no set-up, against servers outside the sandbox."""
 import base64
-import hashlib
-import io
-import json
-import subprocess
-import tarfile
-import zipfile
 
 import pytest
 
+from harness.registries import git_server, npm_registry, python_index
 from harness.relay_servers import PINS, TOKEN, Authority, Outside
 from harness.site import output_of
 
@@ -72,18 +67,7 @@ def test_a_client_trusts_the_run(site, outside, client):
 
 
 def test_git_clone(site, outside, tmp_path):
-    subprocess.run("git init -q . && echo cloned >file && git add file && "
-                   "git -c user.name=a -c user.email=a@a.test commit -qm first", shell=True, cwd=tmp_path, check=True)
-
-    def backend(request):
-        path, _, query = request.path.partition("?")
-        output = subprocess.run(["/usr/bin/git", "http-backend"], input=request.body(), capture_output=True, env={
-            "GIT_PROJECT_ROOT": tmp_path, "GIT_HTTP_EXPORT_ALL": "1", "PATH_INFO": path, "QUERY_STRING": query,
-            "REQUEST_METHOD": request.command, "CONTENT_TYPE": request.headers.get("Content-Type", "")}).stdout
-        head, _, body = output.partition(b"\r\n\r\n")
-        request.reply(body, **dict(line.split(": ") for line in head.decode().splitlines()))
-
-    server = files_behind_token(outside, backend)
+    server = files_behind_token(outside, git_server(tmp_path))
     check_both_ways(site, outside, server, 'git clone -q "https://me:$TOKEN@${URL#*//}/.git" copy; cat copy/file',
                     "cloned\n")
     # The placeholder that git saved with the remote still works.
@@ -91,20 +75,7 @@ def test_git_clone(site, outside, tmp_path):
 
 
 def test_npm_install(site, outside):
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        for name, text in ("package.json", b'{"name": "@a/b", "version": "1.0.0"}'), ("index.js", b"console.log(42)"):
-            member = tarfile.TarInfo(f"package/{name}")
-            member.size = len(text)
-            tar.addfile(member, io.BytesIO(text))
-
-    def registry(request):
-        version = {"name": "@a/b", "version": "1.0.0", "dist": {
-            "tarball": f"https://api.test:{server.port}/b.tgz", "shasum": hashlib.sha1(archive.getvalue()).hexdigest()}}
-        index = {"name": "@a/b", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
-        request.reply(archive.getvalue() if request.path == "/b.tgz" else json.dumps(index).encode())
-
-    server = files_behind_token(outside, registry)
+    server = files_behind_token(outside, npm_registry("@a/b"))
     check_both_ways(site, outside, server, """
 echo "${URL#https:}/:_authToken=$TOKEN" >~/.npmrc
 echo {} >package.json
@@ -113,18 +84,7 @@ node -e 'require("@a/b")'""", "42\n")
 
 
 def test_pip_install(site, outside):
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("answer.py", "print(42)")
-        archive.writestr("answer-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: answer\nVersion: 1\n")
-        archive.writestr("answer-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        archive.writestr("answer-1.dist-info/RECORD", "")
-
-    def index(request):
-        page = b'<!DOCTYPE html><a href="/answer-1-py3-none-any.whl">answer</a>'
-        request.reply(wheel.getvalue() if request.path.endswith(".whl") else page, Content_Type="text/html")
-
-    check_both_ways(site, outside, files_behind_token(outside, index), """
+    check_both_ways(site, outside, files_behind_token(outside, python_index("answer")), """
 PIP_CONFIG_FILE=/dev/null python3 -m pip install -q --retries 0 --disable-pip-version-check --target . \\
     --index-url "https://me:$TOKEN@${URL#*//}/simple" answer
 python3 -m answer""", "42\n")

@@ -13,25 +13,25 @@ TOKEN = "tok_4fJ9-the.real/value+Zq7xW2mB8"
 
 
 class Authority:
-    """One self-signed certificate for all of NAMES."""
+    """One self-signed certificate for all the names."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, names=NAMES):
         folder.mkdir(exist_ok=True)
         self.certificate, key = folder / "certificate.pem", folder / "key.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                         "-nodes", "-subj", "/CN=tests", "-keyout", key, "-out", self.certificate, "-addext",
-                        "subjectAltName=IP:127.0.0.1," + ",".join(f"DNS:{name}" for name in NAMES)],
+                        "subjectAltName=IP:127.0.0.1," + ",".join(f"DNS:{name}" for name in names)],
                        check=True, capture_output=True)
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(self.certificate, key)
 
 
 class Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
+    daemon_threads = allow_reuse_address = True
     request_queue_size = 1024
 
-    def __init__(self, handler, authority=None):
-        super().__init__(("127.0.0.1", 0), handler)
+    def __init__(self, handler, authority=None, port=0):
+        super().__init__(("127.0.0.1", port), handler)
         self.port, self.authority, self.seen = self.server_address[1], authority, []
 
     def finish_request(self, request, address):
@@ -47,8 +47,8 @@ class Outside(contextlib.ExitStack):
         super().__init__()
         self.authority = authority
 
-    def start(self, handler, tls=False):
-        server = self.enter_context(Server(handler, self.authority if tls else None))
+    def start(self, handler, tls=False, port=0):
+        server = self.enter_context(Server(handler, self.authority if tls else None, port))
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         self.callback(server.shutdown)
         return server
@@ -57,14 +57,14 @@ class Outside(contextlib.ExitStack):
         """Calls serve(socket) for each connection."""
         return self.start(lambda connection, *_: serve(connection), tls)
 
-    def web(self, respond=None, tls=True):
+    def web(self, respond=None, tls=True, port=0):
         """Calls respond(request) for each request, and records each in `seen`."""
         class Handler(Request):
             def answer(self):
                 self.server.seen.append(self)
                 (respond or (lambda request: request.reply(b"served")))(self)
             do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
-        return self.start(Handler, tls)
+        return self.start(Handler, tls, port)
 
     def trust(self):
         return [*PINS, "--cacert", self.authority.certificate]

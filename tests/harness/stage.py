@@ -11,12 +11,13 @@ BUILD = Path(os.environ.get("UKRUN_BUILD", CHECKOUT / "build"))
 
 
 def fill_stage(stage):
-    """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from tests/."""
+    """bin/ holds ukrun and the programs of tests/programs; the other folders are copies from the checkout."""
     shutil.copytree(BUILD / "tests/bin", stage / "bin")
     for program in "ukrun", "ukrun-relay", "ukrun-unwind", "ukctl":
         shutil.copy(BUILD / program, stage / "bin")
     for folder in "cases", "projects", "property":
         shutil.copytree(TESTS / folder, stage / folder)
+    shutil.copytree(CHECKOUT / "share/ukrun", stage / "share/ukrun")
     compileall.compile_dir(stage / "cases", quiet=1)
     subprocess.run(["chmod", "-R", "a+rX", stage], check=True)
     return stage
