@@ -1,6 +1,7 @@
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
+PYTHON ?= /usr/bin/python3
 
 # The folders of the program, in the order in which they may include each other.
 FOLDERS := cli changes supervisor syscalls guest ipc vfs netstack store policy base
@@ -14,15 +15,19 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DUKRUN_VERSION='"$(VERSION)"' $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
-LIBS := -lsqlite3 -lelf
+# Each library that a run loads slows its start, so the small ones are linked in.
+JANSSON ?= -l:libjansson.a
+INIH ?= -l:libinih.a
+LIBS := -lsqlite3 -lelf $(JANSSON) $(INIH)
 
 MAINS := cli/ukrun.c cli/ukctl.c
 SOURCES := $(filter-out $(MAINS),$(wildcard $(FOLDERS:%=%/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-.PHONY: all install clean
+.PHONY: all programs clean
 .DELETE_ON_ERROR:
-all: $(BUILD)/ukrun
+all: programs manuals
+programs: $(BUILD)/ukrun $(BUILD)/ukctl
 
 include $(wildcard mk/*.mk)
 
@@ -38,8 +43,9 @@ $(BUILD)/libukrun.a: $(OBJECTS)
 $(BUILD)/ukrun: $(BUILD)/cli/ukrun.o $(BUILD)/libukrun.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
-install: all
-	install -D -m 755 $(BUILD)/ukrun "$(DESTDIR)$(PREFIX)/bin/ukrun"
+# It alone links libgit2, so that a run does not load that.
+$(BUILD)/ukctl: $(BUILD)/cli/ukctl.o $(BUILD)/libukrun.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2
 
 clean:
 	rm -rf $(BUILD)

@@ -1,7 +1,7 @@
 # `make lint`. Each check leaves a stamp, so a second run looks only at what has changed.
 
 LINT := $(BUILD)/lint
-LINT_FOLDERS := $(wildcard $(FOLDERS) tests bench compat-matrix demo mk .ci)
+LINT_FOLDERS := $(wildcard $(FOLDERS) tests bench compat-matrix demo examples mk .ci)
 find_files = $(sort $(shell find $(LINT_FOLDERS) -type f \( $1 \)))
 C_FILES := $(call find_files,-name '*.[ch]')
 SHELL_FILES := $(call find_files,-name '*.sh' -o -name run)
@@ -10,9 +10,6 @@ TIDY_STAMPS := $(patsubst %.c,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
 
 # The analyzer's budget for each function. Its default of 225000 takes four times as long.
 ANALYZER_NODES ?= 20000
-
-# A folder may include its own headers and those of the folders after it.
-LAYERS := cli changes supervisor syscalls guest ipc vfs netstack store policy base
 
 .PHONY: lint lint-checks format
 lint: packages-lint
@@ -32,12 +29,12 @@ $(LINT)/format: $(C_FILES) .clang-format | $(LINT)
 	@touch $@
 
 $(LINT)/layers: $(C_FILES) mk/layers.awk | $(LINT)
-	@awk -v order='$(LAYERS)' -f mk/layers.awk $(C_FILES)
+	@awk -v order='$(FOLDERS)' -f mk/layers.awk $(C_FILES)
 	@touch $@
 
-$(LINT)/shellcheck: $(SHELL_FILES) | $(LINT)
+$(LINT)/shellcheck: $(SHELL_FILES) $(BUILD)/share/completions/ukrun.bash | $(LINT)
 	@shellcheck --shell=sh $(filter %.sh,$(SHELL_FILES))
-	@shellcheck $(filter-out %.sh,$(SHELL_FILES))
+	@shellcheck $(filter-out %.sh,$^)
 	@touch $@
 
 $(LINT)/flake8: $(PYTHON_FILES) setup.cfg | $(LINT)

@@ -7,6 +7,7 @@ present() {
 	# shellcheck disable=SC2086 # CC may be several words, and a path may be a glob
 	case $1 in
 	/*) ls -d $1 ;;
+	*.py) ${PYTHON:-/usr/bin/python3} -c "import ${1%.py}" ;;
 	*.h) echo "#if !__has_include(<$1>)
 #error
 #endif" | ${CC:-cc} -E -x c - ;;

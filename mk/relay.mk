@@ -1,8 +1,5 @@
 # ukrun-relay, which ukrun looks for beside itself and in ../libexec/ukrun.
 
-# Debian ships llhttp as C sources, in node-llhttp.
-LLHTTP_SOURCES ?= /usr/share/llhttp
-LLHTTP_HEADERS ?= /usr/share/include/llhttp
 ALL_CPPFLAGS += -isystem $(LLHTTP_HEADERS)
 
 RELAY_LIBS := -levent -lssl -lcrypto
@@ -22,11 +19,6 @@ $(BUILD)/ukrun-relay: $(BUILD)/netstack/relay/main.o $(BUILD)/librelay.a $(BUILD
 
 # Whatever needs ukrun gets the relay too.
 $(BUILD)/ukrun: | $(BUILD)/ukrun-relay
-
-.PHONY: install-relay
-install: install-relay
-install-relay: $(BUILD)/ukrun-relay
-	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/libexec/ukrun/ukrun-relay"
 
 # The tests also run a relay that was built with the sanitizers.
 unit-programs: $(BUILD)/ukrun-relay

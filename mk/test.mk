@@ -17,9 +17,9 @@ COMPILE_GUEST = $(CC) -D_GNU_SOURCE -std=gnu11 -pthread -fPIE $(WARNINGS) $(CFLA
 .PHONY: test test-programs unit-programs sanitized-unit-programs
 test: packages-test
 	@$(MAKE) $(SECOND_MAKE) test-programs
-	@UKRUN_BUILD='$(abspath $(BUILD))' /usr/bin/python3 -B -m pytest --numprocesses=auto $(T)
+	@UKRUN_BUILD='$(abspath $(BUILD))' $(PYTHON) -B -m pytest --numprocesses=$$(($$(nproc) + 1)) $(T)
 
-test-programs: $(BUILD)/ukrun $(GUEST_PROGRAMS) $(IDENTITIES) unit-programs sanitized-unit-programs
+test-programs: programs manuals $(GUEST_PROGRAMS) $(IDENTITIES) unit-programs sanitized-unit-programs
 
 unit-programs: $(UNIT_TESTS)
 	@:

@@ -1,0 +1,51 @@
+ukctl(1)
+
+# NAME
+
+ukctl - review, keep, undo and branch what commands changed under ukrun
+
+# DESCRIPTION
+
+@part docs/ukctl.md@
+
+# COMMANDS
+
+@commands@
+
+# OPTIONS
+
+@options ukctl@
+
+# REVIEWING CHANGES
+
+@part docs/changes.md@
+
+@section docs/changes.md#status@
+
+@section docs/changes.md#diff@
+
+@section docs/changes.md#apply@
+
+@section docs/changes.md#unapply@
+
+@section docs/changes.md#JSON@
+
+# SANDBOXES
+
+@section docs/ukctl.md#Undoing and branching@
+
+@section docs/ukctl.md#Managing sandboxes@
+
+@section docs/ukctl.md#JSON@
+
+@section docs/ukctl.md#The host stays live@
+
+# CHECKING THE HOST
+
+@part docs/install.md#Checking the host@
+
+# SEE ALSO
+
+*ukrun*(1), *ukrun-policy*(5), *git-apply*(1)
+
+Pages whose names end in .md are installed in _share/doc/ukrun_.
