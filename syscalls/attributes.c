@@ -181,5 +181,5 @@ long sys_truncate(struct call *call)
 		err = vfs_truncate(&path.at, size, fits);
 	if (err == -EFBIG && !fits)
 		tgkill(caller->tgid, caller->tid, SIGXFSZ);
-	return err;
+	return err == -VFS_LEASED ? lease_await(call, 0) : err;
 }

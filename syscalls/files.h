@@ -30,7 +30,11 @@ call_handler sys_getdents, sys_getdents64, sys_getcwd, sys_chdir, sys_fchdir, sy
 
 /* inotify.c */
 call_handler sys_inotify_init, sys_inotify_init1, sys_inotify_add_watch, sys_inotify_rm_watch;
-call_handler sys_fcntl_notify, sys_fcntl_setsig;
+
+/* file_signals.c */
+call_handler sys_fcntl_request_signal; /* F_NOTIFY and F_SETLEASE */
+call_handler sys_fcntl_getlease, sys_fcntl_setsig;
+long lease_await(struct call *call, int flags); /* after -VFS_LEASED, with the flags of an open */
 
 /* locks.c */
 call_handler sys_flock;

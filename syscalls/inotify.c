@@ -1,7 +1,5 @@
-/* inotify, and the older F_NOTIFY. */
-#include <signal.h>
+/* inotify. */
 #include <sys/inotify.h>
-#include <sys/syscall.h>
 
 #include "syscalls/files.h"
 #include "syscalls/path_argument.h"
@@ -36,26 +34,4 @@ long sys_inotify_add_watch(struct call *call)
 long sys_inotify_rm_watch(struct call *call)
 {
 	return vfs_watch_remove(&call->task->caller, call_int(call, 0), call_int(call, 1));
-}
-
-static long notify_with(struct call *call, long signal)
-{
-	return signal < 0 ? signal
-			  : vfs_watch_notify(&call->task->caller, call_int(call, 0), call_int(call, 2),
-					     (int)signal);
-}
-
-/* Only the guest can ask which signal its descriptor has. */
-long sys_fcntl_notify(struct call *call)
-{
-	return call_native(call, SYS_fcntl, (uint64_t[6]){call->args[0], F_GETSIG}, notify_with);
-}
-
-long sys_fcntl_setsig(struct call *call)
-{
-	int signal = call_int(call, 2);
-
-	if (signal >= 0 && signal < NSIG)
-		vfs_watch_set_signal(&call->task->caller, call_int(call, 0), signal);
-	return call_continue(call);
 }

@@ -55,6 +55,8 @@ static long open_how(struct call *call, int dirfd, int index, const struct open_
 		return -EMFILE;
 	path.at.resolve = how->resolve;
 	result = vfs_open(&path.at, flags, how->mode, &opened);
+	if (result == -VFS_LEASED)
+		return lease_await(call, flags);
 	if (result >= 0 && opened == VFS_OPENED_FIFO)
 		return fifo_open_begin(call, (int)result, flags);
 	if (result >= 0 && opened == VFS_OPENED_TERMINAL)

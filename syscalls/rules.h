@@ -88,7 +88,7 @@ static const struct rule ioctl_rules[] = {
 static const struct rule fcntl_rules[] = {
 	REQUEST(F_DUPFD), REQUEST(F_DUPFD_CLOEXEC), REQUEST(FCNTL_DUPFD_QUERY),
 	REQUEST(F_GETFD), REQUEST(F_SETFD), REQUEST(F_GETFL), REQUEST(F_SETFL),
-	REQUEST(F_GETOWN), REQUEST(F_GETOWN_EX), REQUEST(F_GETSIG), REQUEST(F_GETLEASE),
+	REQUEST(F_GETOWN), REQUEST(F_GETOWN_EX), REQUEST(F_GETSIG),
 	REQUEST(F_GETPIPE_SZ), REQUEST(F_SETPIPE_SZ), REQUEST(F_GET_SEALS), REQUEST(F_ADD_SEALS),
 	{{IS(1, F_GETLK)}, NOTIFY(sys_fcntl_lock)},
 	{{IS(1, F_SETLK)}, NOTIFY(sys_fcntl_lock)},
@@ -101,8 +101,9 @@ static const struct rule fcntl_rules[] = {
 	{{IS(1, F_SETSIG), IS(2, SIGKILL)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
 	{{IS(1, F_SETSIG), IS(2, SIGSTOP)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
 	{{IS(1, F_SETSIG)}, NOTIFY(sys_fcntl_setsig)},
-	{{IS(1, F_SETLEASE)}, REFUSE(EINVAL, "a lease would stall the host's processes")},
-	{{IS(1, F_NOTIFY)}, TRACE(sys_fcntl_notify)},
+	{{IS(1, F_SETLEASE)}, TRACE(sys_fcntl_request_signal)},
+	{{IS(1, F_GETLEASE)}, NOTIFY(sys_fcntl_getlease)},
+	{{IS(1, F_NOTIFY)}, TRACE(sys_fcntl_request_signal)},
 };
 
 /* Without a capability, PR_SET_MM_MAP cannot change the executable, which must stay the loader. */

@@ -131,3 +131,21 @@ def test_chmod_leaves_the_hosts_terminal_closed(site):
     script = "import os; _, fd = os.openpty(); os.chmod(fd, 0o666); print(os.ttyname(fd), flush=True); input()"
     _, name = site.start_guest(f"python3 -c '{script}'")
     assert os.stat(name).st_mode & 0o7 == 0
+
+
+def test_a_lease_does_not_hold_up_the_host(site):
+    site.write({"file": ""})
+    script = "from fcntl import *; file = open(\"file\"); print(fcntl(file, F_SETLEASE, F_WRLCK)); input()"
+    assert site.start_guest(f"python3 -uc '{script}'", "--rw", ".")[1] == "0"
+    os.close(os.open(site.workspace / "file", os.O_WRONLY | os.O_NONBLOCK))
+
+
+def test_a_file_takes_only_so_many_attributes(site):
+    script = """
+import os
+from probe import outcome
+open("file", "w")
+print([outcome(os.setxattr, "file", f"user.{number}", b"") for number in [*range(1026), 0]][-4:])
+print(len(os.listxattr("file")))"""
+    result = site.ukrun("--ro", site.stage, f"PYTHONPATH={site.stage}/cases", "python3", "-BSc", script)
+    assert output_of(result) == "[None, 'ENOSPC', 'ENOSPC', None]\n1024\n"

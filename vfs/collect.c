@@ -6,6 +6,7 @@
 #include "vfs/descriptor.h"
 #include "vfs/host_reader.h"
 #include "vfs/inherited.h"
+#include "vfs/lease.h"
 #include "vfs/pty.h"
 
 enum {
@@ -59,6 +60,7 @@ void collect_everything(void)
 	descriptors_forget();
 	inherited_forget();
 	pty_forget();
+	leases_forget();
 	nodes_free(true);
 	store_finish(vfs.store, true);
 	allocations = 0;

@@ -10,6 +10,7 @@
 #include "vfs/create.h"
 #include "vfs/device.h"
 #include "vfs/host.h"
+#include "vfs/lease.h"
 #include "vfs/memory_file.h"
 #include "vfs/operations.h"
 #include "vfs/permission.h"
@@ -174,10 +175,12 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 
 static int open_regular(struct lookup *lookup, int flags)
 {
-	int err;
+	bool writes = permission_for_open(flags) & W_OK;
+	int err = lease_break(lookup->node, writes);
 
 	stale_warn(lookup->node);
-	err = permission_for_open(flags) & W_OK ? prepare_to_write(lookup, flags) : 0;
+	if (!err && writes)
+		err = prepare_to_write(lookup, flags);
 	return err ? err : open_data(lookup, flags & REAL_FLAGS);
 }
 
@@ -311,7 +314,7 @@ static int open_to_truncate(struct lookup *lookup, off_t size)
 
 	if (!lookup->node || lookup->node->mount->filter || lookup->via.inherited)
 		return open_existing(lookup, O_WRONLY, &how);
-	err = check_open(lookup, O_WRONLY);
+	err = check_open(lookup, O_WRONLY) ?: lease_break(lookup->node, true);
 	if (!err)
 		err = prepare_to_write(lookup, size ? O_WRONLY : O_WRONLY | O_TRUNC);
 	return err ? err : open_data(lookup, O_PATH);

@@ -14,6 +14,9 @@ enum vfs_opened {
 	VFS_OPENED_FIFO,     /* it is O_PATH, since the real open would block: call vfs_reopen() */
 };
 
+/* Not an errno. From vfs_open() and vfs_truncate(): a lease is in the way, and its holder has been told. */
+#define VFS_LEASED 4001
+
 /* `flags` and `mode` are valid for openat2. The caller applies O_CLOEXEC. */
 int vfs_open(const struct vfs_path *at, int flags, mode_t mode, enum vfs_opened *how);
 
@@ -118,3 +121,8 @@ int vfs_watch_remove(const struct vfs_caller *caller, int fd, int wd);
 /* F_NOTIFY, on a descriptor for which F_GETSIG gives `signal`; and a later F_SETSIG. */
 int vfs_watch_notify(const struct vfs_caller *caller, int fd, uint32_t events, int signal);
 void vfs_watch_set_signal(const struct vfs_caller *caller, int fd, int signal);
+
+/* The same for F_SETLEASE; and F_GETLEASE. */
+int vfs_set_lease(const struct vfs_caller *caller, int fd, int type, int signal);
+void vfs_lease_set_signal(const struct vfs_caller *caller, int fd, int signal);
+int vfs_get_lease(const struct vfs_caller *caller, int fd);

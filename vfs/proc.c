@@ -16,7 +16,7 @@
 static const char *const machine_files[] = {
 	"self", "thread-self", "mounts", "net", "cpuinfo", "meminfo", "stat", "uptime", "loadavg", "version",
 	"vmstat", "filesystems",
-	"sys/crypto/fips_enabled", "sys/fs/file-max", "sys/fs/nr_open", "sys/fs/pipe-max-size",
+	"sys/crypto/fips_enabled", "sys/fs/dir-notify-enable", "sys/fs/file-max", "sys/fs/nr_open", "sys/fs/pipe-max-size",
 	"sys/fs/inotify/", "sys/fs/mqueue/", "sys/fs/protected_hardlinks", "sys/kernel/cap_last_cap",
 	"sys/kernel/domainname", "sys/kernel/hostname", "sys/kernel/msgmax", "sys/kernel/msgmnb",
 	"sys/kernel/msgmni", "sys/kernel/ngroups_max", "sys/kernel/osrelease", "sys/kernel/ostype",

@@ -102,7 +102,7 @@ void watch_drop_closed(struct node *node)
 	struct watch *watch, *next;
 
 	LL_FOREACH_SAFE(node->watches, watch, next)
-		if (watch->signal && !watch_signal_is_open(watch->signal))
+		if (watch->signal && !holder_is_open(&watch->signal->holder))
 			end_watch(watch);
 }
 
@@ -286,7 +286,7 @@ static struct watch *find_signalling(const struct node *node, pid_t pid, int fd)
 {
 	struct watch *watch = node->watches;
 
-	while (watch && !(watch->signal && watch->signal->pid == pid && watch->signal->fd == fd))
+	while (watch && !(watch->signal && holder_is(&watch->signal->holder, pid, fd)))
 		watch = watch->next;
 	return watch;
 }
@@ -294,7 +294,7 @@ static struct watch *find_signalling(const struct node *node, pid_t pid, int fd)
 /* Each request adds its events to those of the earlier ones. */
 static int set_signalling(struct node *node, const struct watch_signal *wanted)
 {
-	struct watch *watch = find_signalling(node, wanted->pid, wanted->fd);
+	struct watch *watch = find_signalling(node, wanted->holder.pid, wanted->holder.fd);
 	AUTO_FREE struct watch_signal *signal = watch ? NULL : malloc(sizeof(*signal));
 	int err = watch || signal ? watch_sources_add(node, watch_signal_mask(wanted)) : -ENOMEM;
 
@@ -330,8 +330,8 @@ static int notify(const struct vfs_caller *caller, int fd, uint32_t events, int 
 		return err;
 	watch_sources_drain();
 	if (events)
-		return set_signalling(open.node, &(struct watch_signal){caller->tgid, fd, open.real.dev,
-									open.real.ino, number, events, 0});
+		return set_signalling(
+			open.node, &(struct watch_signal){holder_of(caller, fd, &open, number), events, 0});
 	struct watch *watch = find_signalling(open.node, caller->tgid, fd);
 
 	if (watch)
@@ -351,7 +351,7 @@ static int choose_signal(const struct vfs_caller *caller, int fd, int number)
 	struct watch *watch = err || !open.node ? NULL : find_signalling(open.node, caller->tgid, fd);
 
 	if (watch)
-		watch->signal->number = number;
+		watch->signal->holder.signal = number;
 	return err;
 }
 

@@ -12,6 +12,11 @@
 #include "vfs/permission.h"
 #include "vfs/secrecy.h"
 
+/* Each new attribute takes a look at the others. ext4 holds about 200. */
+enum {
+	NAMES_MAX = 1024
+};
+
 static bool is_users(const char *name)
 {
 	return text_starts_with(name, "user.");
@@ -179,23 +184,32 @@ static int assign_on_host(struct lookup *lookup, const struct assignment *change
 		setxattr(host_link(fd).path, change->name, change->value, change->size, change->flags));
 }
 
-static int store_assignment(int64_t id, const struct assignment *change)
+static int check_room(int64_t id)
 {
 	AUTO_BUFFER struct buffer names = {0};
+	int err = store_list_xattrs(vfs.store, id, &names);
+	size_t count = 0;
+
+	for (size_t at = 0; at < names.size; at++)
+		count += !names.data[at];
+	return err || (names.size <= XATTR_LIST_MAX && count <= NAMES_MAX) ? err : -ENOSPC;
+}
+
+static int store_assignment(int64_t id, const struct assignment *change, bool is_new)
+{
 	int err;
 
 	if (!change->value)
 		return store_delete_xattr(vfs.store, id, change->name);
 	err = store_put_xattr(vfs.store, id, change->name, change->value, change->size);
-	if (!err)
-		err = store_list_xattrs(vfs.store, id, &names);
-	return err || names.size <= XATTR_LIST_MAX ? err : -ENOSPC;
+	return err || !is_new ? err : check_room(id);
 }
 
 static int assign_in_layer(struct lookup *lookup, const struct assignment *change)
 {
 	AUTO_BUFFER struct buffer old = {0};
 	int err = get_value(lookup, change->name, &old);
+	bool is_new = err == -ENODATA;
 
 	if (!err && change->flags & XATTR_CREATE)
 		return -EEXIST;
@@ -203,7 +217,7 @@ static int assign_in_layer(struct lookup *lookup, const struct assignment *chang
 		return err;
 	err = change_begin(lookup, STORE_OWN_XATTRS);
 	if (!err)
-		err = store_assignment(lookup->node->inode->row.id, change);
+		err = store_assignment(lookup->node->inode->row.id, change, is_new);
 	return err ? err : change_end(lookup->node);
 }
 

@@ -1,5 +1,5 @@
 # title: stress-ng
-# does: File and process stressors with --verify, for 200 operations or 2 seconds each
+# does: File and process stressors with --verify, for 200 operations or 5 seconds each
 # packages: stress-ng=/usr/bin/stress-ng
 # needs: namespaces
 # parts: access chdir chmod chown copy-file dentry dir dirdeep dirmany dnotify dup fallocate fcntl fifo filename
@@ -19,7 +19,7 @@ setup() {
 # A stressor that finds a feature missing succeeds with no operation done, which does not count as a pass.
 run() {
 	verdict=pass
-	stress-ng "--$1" 1 "--$1-ops" 200 --timeout 2 --verify --temp-path . --metrics-brief \
+	stress-ng "--$1" 1 "--$1-ops" 200 --timeout 5 --verify --temp-path . --metrics-brief \
 		--copy-file-bytes 128M --fallocate-bytes 4M --hdd-bytes 4M --readahead-bytes 4M --seek-size 4M \
 		--sync-file-bytes 4M --shm-bytes 1M --shm-sysv-bytes 1M --dirdeep-inodes 500 --dirmany-bytes 0 \
 		--chdir-dirs 64 --dir-dirs 256 --dentries 256 --exec-max 4 --pthread-max 32 --zombie-max 32 \

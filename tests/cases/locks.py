@@ -4,7 +4,8 @@ import os
 import signal
 import struct
 
-from probe import append, attempt, case, checked, fork, in_child, libc, read, show, wait, wait_until_blocked
+from probe import (append, attempt, case, checked, fork, in_child, libc, open_and_close, read, show, wait,
+                   wait_until_blocked)
 
 FILES = "mkdir d; echo text >f; echo text >g"
 TRY = fcntl.LOCK_EX | fcntl.LOCK_NB
@@ -88,3 +89,47 @@ def waiting():
     signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
     attempt("a signal ends the wait", lambda: checked(libc.flock(other, fcntl.LOCK_EX)))
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@case(FILES)
+def who_gets_a_lease():
+    def lease(label, fd, kind):
+        attempt(label, fcntl.fcntl, fd, fcntl.F_SETLEASE, kind)
+        attempt("it has", fcntl.fcntl, fd, fcntl.F_GETLEASE)
+
+    reader, _ = os.open("f", os.O_RDONLY), os.open("f", os.O_PATH)
+    for kind in fcntl.F_UNLCK, fcntl.F_WRLCK, fcntl.F_RDLCK, 77:
+        lease(f"alone, {kind}", reader, kind)
+    second = os.open("f", os.O_RDONLY)
+    lease("two to read", second, fcntl.F_RDLCK)
+    lease("one of two to write", second, fcntl.F_WRLCK)
+    os.close(second)
+    lease("opened again", os.open("f", os.O_RDONLY), fcntl.F_UNLCK)
+    lease("given up", reader, fcntl.F_UNLCK)
+    writer = os.open("f", os.O_WRONLY)
+    lease("beside a writer", reader, fcntl.F_RDLCK)
+    lease("the writer itself", writer, fcntl.F_RDLCK)
+    for other in os.pipe()[0], os.open("g", os.O_PATH), 999:
+        lease("no file", other, fcntl.F_RDLCK)
+
+
+@case(FILES)
+def breaking_a_lease():
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO, signal.SIGUSR1])
+    fd = os.open("f", os.O_RDONLY)
+    fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    for number, lower, use in [(signal.SIGIO, fcntl.F_RDLCK, lambda: show("read", read("f"))),
+                               (signal.SIGUSR1, fcntl.F_UNLCK, lambda: os.truncate("f", 2))]:
+        fcntl.fcntl(fd, fcntl.F_SETSIG, 0 if number == signal.SIGIO else number)
+        child = fork(use)
+        show("told", bool(signal.sigtimedwait([number], 20)))
+        wait_until_blocked(child)
+        show("meanwhile", (fcntl.fcntl(fd, fcntl.F_GETLEASE), os.waitpid(child, os.WNOHANG), os.pread(fd, 9, 0)))
+        fcntl.fcntl(fd, fcntl.F_SETLEASE, lower)
+        show("it went on", (wait(child), read("f")))
+    fd = os.open("g", os.O_RDWR)
+    os.link("g", "twin")
+    fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    attempt("without waiting", open_and_close, "twin", os.O_WRONLY | os.O_TRUNC | os.O_NONBLOCK)
+    os.close(fd)
+    attempt("after the close", read, "twin")

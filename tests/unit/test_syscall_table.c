@@ -147,7 +147,6 @@ static void the_known_ways_out_are_refused(void **state)
 	assert_int_equal(refusal(SYS_unshare, CLONE_NEWUSER, 0), EPERM);
 	assert_int_equal(refusal(SYS_clone3, 0, 0), ENOSYS);
 	assert_int_equal(refusal(SYS_io_uring_setup, 0, 0), ENOSYS);
-	assert_int_equal(refusal(SYS_fcntl, 0, F_SETLEASE), EINVAL);
 	assert_int_equal(refusal(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER),
 			 EBUSY);
 	assert_int_equal(refusal(SYSCALL_LIMIT, 0, 0), ENOSYS);

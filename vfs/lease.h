@@ -1,0 +1,16 @@
+/*
+ * Leases. The host never hears of them: a real one would stall whoever opens the file next, the supervisor
+ * and the host's programs included. So they bind only the guests of this run. All of this is under the vfs
+ * lock.
+ */
+#pragma once
+
+#include "vfs/node.h"
+
+/*
+ * Comes before a guest opens or truncates a regular file. Asks for the leases in its way to be given up, and
+ * returns -VFS_LEASED until they are, or have run out.
+ */
+int lease_break(const struct node *node, bool to_write);
+
+void leases_forget(void);
