@@ -52,9 +52,11 @@ static int open_layer_directory(const struct inode *inode)
 	int err = store_file(vfs.store, inode->row.id, &file);
 	int fd = err ? err : or_errno(openat(file.dir, file.name, flags));
 
-	if (fd == -ENOENT && (mkdirat(file.dir, file.name, 0700) == 0 || errno == EEXIST))
-		fd = or_errno(openat(file.dir, file.name, flags));
-	return fd;
+	if (fd != -ENOENT)
+		return fd;
+	if (mkdirat(file.dir, file.name, 0700) < 0 && errno != EEXIST)
+		return last_error();
+	return or_errno(openat(file.dir, file.name, flags));
 }
 
 static int open_stand_in(const struct node *node)

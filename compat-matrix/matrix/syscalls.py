@@ -14,7 +14,7 @@ LIST_CASES = """
 import glob, inspect, json, probe
 modules = {path[:-3]: __import__(path[:-3]) for path in glob.glob("*.py")}
 print(json.dumps([[name, case.setup, inspect.getsource(getattr(modules[name.split(".")[0]], name.split(".")[1]))]
-                  for name, case in sorted(probe.CASES.items())]))
+                  for name, case in sorted(probe.CASES.items()) if "host" in (case.files or ["host"])]))
 """
 QUICK_MODULE = "every_call"
 
