@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -33,11 +34,8 @@ static void show(struct progress *progress)
 
 void progress_step(struct progress *progress)
 {
-	struct timespec now;
-	int64_t now_ms;
+	int64_t now_ms = clock_read(CLOCK_MONOTONIC_COARSE) / MILLISECOND;
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
 	if (!progress->done++)
 		progress->due_ms = now_ms + DELAY_MS;
 	if (now_ms < progress->due_ms)

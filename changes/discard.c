@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/resolve.h"
 #include "base/strings.h"
 #include "store/forget.h"
@@ -16,10 +16,7 @@
 /* Caches that go by a directory's time must notice, and its count of subdirectories is no longer sure. */
 static int touch_directory(struct store *store, struct store_node *directory)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	directory->mtime = directory->ctime = now.tv_sec * 1000000000 + now.tv_nsec;
+	directory->mtime = directory->ctime = clock_read(CLOCK_REALTIME);
 	directory->links = 1;
 	return store_put_node(store, directory);
 }

@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <sys/param.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <utlist.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/shell.h"
 #include "cli/event_json.h"
@@ -29,14 +29,6 @@ struct request_for_approval {
 	pid_t hook;
 	int64_t deadline; /* of a hook that runs, or 0 */
 };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* What shells set for every command. */
 static bool is_routine(const char *name)
@@ -144,7 +136,7 @@ static void start_hooks(struct approval *approval)
 		if (request->hook || answer_from_memory(approval, request))
 			continue;
 		request->hook = hook_start(oversight->hook, &request->text);
-		request->deadline = now_ms() + oversight->hook_seconds * 1000LL;
+		request->deadline = clock_now_ms() + oversight->hook_seconds * 1000LL;
 		if (request->hook < 0)
 			conclude(approval, request, false);
 	}
@@ -210,7 +202,7 @@ int approval_watch(const struct approval *approval, struct pollfd *watch, int ti
 
 	*watch = (struct pollfd){.fd = approval->prompt.fd, .events = POLLIN};
 	DL_FOREACH(approval->requests, request) {
-		int64_t left = request->deadline ? MAX(request->deadline - now_ms(), 0) : -1;
+		int64_t left = request->deadline ? MAX(request->deadline - clock_now_ms(), 0) : -1;
 
 		if (left >= 0 && (timeout < 0 || left < timeout))
 			timeout = (int)MIN(left, INT_MAX);
@@ -238,7 +230,7 @@ void approval_serve(struct approval *approval, const struct pollfd *watch)
 	if (watch->revents && approval->prompt.fd >= 0 && approval->requests)
 		hear_user(approval);
 	DL_FOREACH(approval->requests, request) {
-		if (!request->deadline || request->deadline > now_ms())
+		if (!request->deadline || request->deadline > clock_now_ms())
 			continue;
 		message("the hook gave no answer in %u s, which counts as a no; give it longer with "
 			"--hook-timeout",

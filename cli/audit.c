@@ -1,6 +1,7 @@
 #include "cli/audit.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 
 enum {
@@ -12,7 +13,7 @@ static json_t *run_event(enum event_kind kind, const struct policy *policy)
 	const char *command = policy ? policy->argv[0] : "";
 
 	return event_as_json(&(struct event){.kind = kind,
-					     .time = event_time_now(),
+					     .time = clock_read(CLOCK_REALTIME),
 					     .pid = getpid(),
 					     .program = command,
 					     .target = command},

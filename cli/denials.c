@@ -1,6 +1,7 @@
 #include "cli/denials.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -36,7 +37,7 @@ void denials_add(struct denials *denials, const struct policy *policy, const str
 static void add_each(struct denials *denials, const struct policy *policy, struct event event,
 		     const struct strings *targets)
 {
-	event.time = event_time_now();
+	event.time = clock_read(CLOCK_REALTIME);
 	event.count = 1;
 	for (size_t i = 0; i < targets->count; i++) {
 		event.target = targets->items[i];

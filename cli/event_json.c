@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/strings.h"
 #include "base/text.h"
 
@@ -24,14 +25,14 @@ json_t *text_as_json(const char *text)
 
 json_t *time_as_json(int64_t nanoseconds)
 {
-	time_t seconds = nanoseconds / 1000000000;
+	time_t seconds = nanoseconds / SECOND;
 	struct tm utc = {0};
 	char text[64];
 	size_t length;
 
 	gmtime_r(&seconds, &utc);
 	length = strftime(text, sizeof(text), "%FT%T", &utc);
-	snprintf(text + length, sizeof(text) - length, ".%06dZ", (int)(nanoseconds % 1000000000 / 1000));
+	snprintf(text + length, sizeof(text) - length, ".%06dZ", (int)(nanoseconds % SECOND / 1000));
 	return text_as_json(text);
 }
 

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/approval.h"
@@ -34,7 +35,7 @@ static struct {
 	struct approval approval;
 	struct lessons lessons;
 	struct denials denials;
-	struct timespec start;
+	int64_t start;
 	int64_t start_time;
 	struct rusage usage;
 	int events;
@@ -89,8 +90,8 @@ int insight_open(const struct oversight *oversight)
 
 	/* Every key is ours, so the seed need not be read from /dev/urandom. */
 	json_object_seed(1);
-	clock_gettime(CLOCK_MONOTONIC, &run.start);
-	run.start_time = event_time_now();
+	run.start = clock_now();
+	run.start_time = clock_read(CLOCK_REALTIME);
 	err = open_output(&run.result, "result", oversight->result, O_TRUNC)
 		      ?: open_output(&audit, "audit", oversight->audit, O_APPEND)
 		      ?: open_output(&run.learned, "learn", oversight->learn, 0);
@@ -191,16 +192,14 @@ static json_int_t to_ms(struct timeval time)
 
 static json_t *summarise(int status)
 {
-	struct timespec now;
 	json_t *summary;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	summary = must_allocate(json_pack(
-		"{ss si sI sI sI sI}", "reason", end_reason_name(reason_for(status)), "status",
-		WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), "wall_ms",
-		(now.tv_sec - run.start.tv_sec) * 1000LL + (now.tv_nsec - run.start.tv_nsec) / 1000000,
-		"cpu_ms", to_ms(run.usage.ru_utime) + to_ms(run.usage.ru_stime), "max_rss_bytes",
-		run.usage.ru_maxrss * 1024LL, "distinct_denials", (json_int_t)run.denials.count));
+	summary = must_allocate(
+		json_pack("{ss si sI sI sI sI}", "reason", end_reason_name(reason_for(status)), "status",
+			  WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), "wall_ms",
+			  (json_int_t)((clock_now() - run.start) / MILLISECOND), "cpu_ms",
+			  to_ms(run.usage.ru_utime) + to_ms(run.usage.ru_stime), "max_rss_bytes",
+			  run.usage.ru_maxrss * 1024LL, "distinct_denials", (json_int_t)run.denials.count));
 	if (WIFSIGNALED(status))
 		json_object_set_new(summary, "signal", json_integer(WTERMSIG(status)));
 	return summary;

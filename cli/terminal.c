@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/strings.h"
 #include "cli/terminal_copy.h"
 
@@ -19,14 +19,6 @@ enum {
 	STOP_GRACE_MS = 1000,
 	RELEASE_READS = 32, /* a pty holds less than this many reads' worth */
 };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* A description of our own can be non-blocking without surprising the shell. Another user's is not to be had.
  */
@@ -148,7 +140,7 @@ static bool may_read(const struct terminal *terminal)
 
 static bool may_write(const struct terminal *terminal)
 {
-	return terminal->finishing || now_ms() >= terminal->output_not_before;
+	return terminal->finishing || clock_now_ms() >= terminal->output_not_before;
 }
 
 static void take_over(struct terminal *terminal)
@@ -191,7 +183,7 @@ static int stop_in_background(struct terminal *terminal, bool changed_modes)
 	terminal->asked_to_stop = signal != 0;
 	/* Without us it would have stopped in tcsetattr, before it drew over the shell's screen. */
 	if (changed_modes)
-		terminal->output_not_before = now_ms() + STOP_GRACE_MS;
+		terminal->output_not_before = clock_now_ms() + STOP_GRACE_MS;
 	return signal;
 }
 
@@ -229,8 +221,8 @@ static bool wants_input(struct terminal *terminal)
 	if (!(modes.c_lflag & ICANON))
 		return !terminal->in_pipeline && same_modes(&modes, &terminal->given);
 	if (!terminal->input_since)
-		terminal->input_since = now_ms();
-	return now_ms() - terminal->input_since >= INPUT_GRACE_MS;
+		terminal->input_since = clock_now_ms();
+	return clock_now_ms() - terminal->input_since >= INPUT_GRACE_MS;
 }
 
 static void serve_input(struct terminal *terminal, const struct pollfd *outside)
@@ -243,7 +235,7 @@ static void serve_input(struct terminal *terminal, const struct pollfd *outside)
 	else if (wants_input(terminal))
 		terminal_copy_input(terminal);
 	else
-		terminal->input_not_before = now_ms() + TERMINAL_LOOK_MS / 2;
+		terminal->input_not_before = clock_now_ms() + TERMINAL_LOOK_MS / 2;
 }
 
 void terminal_watch(const struct terminal *terminal, struct pollfd watch[2])
@@ -252,7 +244,7 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watch[2])
 	watch[1] = (struct pollfd){.fd = terminal->master};
 	if (may_write(terminal))
 		flow_watch(&terminal->out, &watch[1], &watch[0]);
-	if (may_read(terminal) && (terminal->taken_over || now_ms() >= terminal->input_not_before))
+	if (may_read(terminal) && (terminal->taken_over || clock_now_ms() >= terminal->input_not_before))
 		flow_watch(&terminal->in, &watch[0], &watch[1]);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -49,7 +50,7 @@ static const struct snapshot *find_or_complain(const struct snapshots *list, con
 static json_t *snapshot_as_json(const struct snapshot *snapshot)
 {
 	return must_allocate(json_pack("{so so sb}", "label", ukctl_json_text(snapshot->label), "time",
-				       ukctl_json_time(snapshot->time / 1000000000), "automatic",
+				       ukctl_json_time(snapshot->time / SECOND), "automatic",
 				       snapshot->automatic));
 }
 
@@ -61,7 +62,7 @@ static enum ukctl_status list_snapshots(const struct invocation *call, const str
 		json_array_append_new(report, snapshot_as_json(&list->items[i]));
 		if (call->json)
 			continue;
-		ukctl_print_time(list->items[i].time / 1000000000);
+		ukctl_print_time(list->items[i].time / SECOND);
 		fputs("  ", stdout);
 		ukctl_print_name(list->items[i].label);
 		putchar('\n');

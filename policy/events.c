@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "policy/event_tally.h"
 #include "policy/event_wire.h"
 
@@ -37,14 +37,6 @@ static struct {
 	    .denials.limit = TALLY_SIZE,
 	    .misses.limit = TALLY_SIZE,
 	    .uses.limit = USES_SIZE};
-
-int64_t event_time_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 const char *event_kind_name(enum event_kind kind)
 {
@@ -153,7 +145,7 @@ int event_record(const struct event *event)
 
 	if (event->cause == CAUSE_NONE && !events.live && !event->question)
 		return 0;
-	whole.time = event_time_now();
+	whole.time = clock_read(CLOCK_REALTIME);
 	if (!whole.program && whole.pid && event_hooks.find_program)
 		event_hooks.find_program(whole.pid, &program);
 	whole.program = whole.program ?: program.data ?: "";

@@ -100,7 +100,6 @@ enum end_reason {
 	END_ERROR,
 };
 
-int64_t event_time_now(void);
 const char *event_kind_name(enum event_kind kind);
 const char *end_reason_name(enum end_reason reason);
 

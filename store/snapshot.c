@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/progress.h"
 #include "base/strings.h"
 #include "store/database.h"
@@ -109,14 +109,12 @@ static int add_row(struct store *store, const char *label)
 {
 	AUTO_RESET sqlite3_stmt *insert = NULL;
 	int err = database_statement(store, "INSERT INTO snapshot VALUES(?, ?, ?)", &insert);
-	struct timespec now;
 
 	if (err)
 		return err;
-	clock_gettime(CLOCK_REALTIME, &now);
 	sqlite3_bind_int64(insert, 1, store->epoch);
 	database_bind_string(insert, 2, label);
-	sqlite3_bind_int64(insert, 3, now.tv_sec * 1000000000 + now.tv_nsec);
+	sqlite3_bind_int64(insert, 3, clock_read(CLOCK_REALTIME));
 	return database_step(store, insert);
 }
 

@@ -131,26 +131,20 @@ static bool rest(const struct meter *meter, int64_t time, int64_t had_left, int6
 	return true;
 }
 
-static int64_t own_cpu_time(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 /* Returns whether the limit was passed before the run was over. */
 static bool await_excess(struct watch *watch)
 {
 	for (;;) {
-		int64_t had_left = watch->meter->host_has_left(), start = own_cpu_time();
+		int64_t had_left = watch->meter->host_has_left(), start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 		pthread_mutex_lock(&watch->lock);
 		bool is_within = has_room(watch, 0);
 		int64_t room = watch->limit.value - watch->used;
 
 		pthread_mutex_unlock(&watch->lock);
-		if (!is_within || !rest(watch->meter, REST_FACTOR * (own_cpu_time() - start), had_left, room))
+		if (!is_within ||
+		    !rest(watch->meter, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start), had_left,
+			  room))
 			return !is_within;
 	}
 }

@@ -4,11 +4,11 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "guest/host_proc.h"
 #include "syscalls/ipc_caller.h"
 #include "syscalls/ipc_calls.h"
 
-#define SECOND INT64_C(1000000000)
 #define MILLISECOND INT64_C(1000000)
 #define NO_DEADLINE INT64_MAX
 
@@ -25,14 +25,6 @@ struct sleeper {
 	const struct manner *manner;
 	int64_t deadline;
 };
-
-static int64_t now_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 /* Reads a timespec, if there is one, and adds it to `start`. */
 static int read_deadline(struct call *call, int index, int64_t start, int64_t *deadline)
@@ -55,7 +47,7 @@ static int time_left_ms(const struct sleeper *sleeper)
 {
 	if (sleeper->deadline == NO_DEADLINE)
 		return -1;
-	int64_t left = sleeper->deadline - now_on(sleeper->manner->clock);
+	int64_t left = sleeper->deadline - clock_read(sleeper->manner->clock);
 
 	if (left <= 0)
 		return 0;
@@ -163,7 +155,7 @@ static long operate(struct call *call, bool is_timed)
 	int err = read_data(call, call_ptr(call, 1), count * sizeof(struct sembuf), &request);
 
 	if (!err && is_timed)
-		err = read_deadline(call, 3, now_on(system_v.clock), &deadline);
+		err = read_deadline(call, 3, clock_read(system_v.clock), &deadline);
 	if (err)
 		return err;
 	struct task_wait *earlier = task_take_wait(call->task);

@@ -3,14 +3,7 @@
 #include <limits.h>
 
 #include "base/cleanup.h"
-
-static int64_t now_ms(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
+#include "base/clock.h"
 
 static void wake(struct net_waiter *waiter)
 {
@@ -34,7 +27,7 @@ struct socket_wait *socket_wait_begin(struct call *call)
 
 	if (wait || !(wait = malloc(sizeof(*wait))))
 		return wait;
-	*wait = (struct socket_wait){{cancel, release}, {.wake = wake}, task_get(call->task), now_ms()};
+	*wait = (struct socket_wait){{cancel, release}, {.wake = wake}, task_get(call->task), clock_now_ms()};
 	return wait;
 }
 
@@ -53,7 +46,7 @@ long socket_wait_sleep(struct call *call, struct socket_wait **wait, struct time
 
 	if (timerisset(&timeout) && timeout.tv_sec < INT_MAX / 1000 - 1) {
 		left = (*wait)->start_ms + (timeout.tv_sec < 0 ? 0 : timeout.tv_sec * 1000) +
-		       timeout.tv_usec / 1000 + 1 - now_ms();
+		       timeout.tv_usec / 1000 + 1 - clock_now_ms();
 		if (left <= 0)
 			return timeout_error;
 	}

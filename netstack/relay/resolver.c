@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "netstack/relay/control.h"
 #include "netstack/relay/sockaddr.h"
@@ -38,10 +39,7 @@ static int finished[2]; /* a pipe of pointers to lookups */
 
 static time_t now(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_BOOTTIME, &time);
-	return time.tv_sec;
+	return clock_read(CLOCK_BOOTTIME) / SECOND;
 }
 
 void addresses_add(struct addresses *list, const struct in6_addr *address)
