@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/sparse.h"
 
 enum {
 	NS_PER_SECOND = 1000000000,
@@ -112,21 +112,6 @@ bool version_equal(const struct store_version *a, const struct store_version *b)
 	       a->ctime == b->ctime;
 }
 
-static int copy_range(int from, int to, off_t start, off_t end)
-{
-	if (lseek(to, start, SEEK_SET) < 0)
-		return last_error();
-	while (start < end) {
-		ssize_t copied = copy_file_range(from, &start, to, NULL, end - start, 0);
-
-		if (copied < 0 && errno != ENOSPC && errno != EDQUOT)
-			copied = sendfile(to, from, &start, end - start);
-		if (copied <= 0)
-			return copied ? last_error() : 0;
-	}
-	return 0;
-}
-
 static int create(int dirfd, const char *name)
 {
 	return or_errno(openat(dirfd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -136,23 +121,10 @@ int disk_copy(int from, int dirfd, const char *name)
 {
 	AUTO_CLOSE int to = from < 0 ? from : create(dirfd, name);
 	struct stat status;
-	off_t at = 0;
 
 	if (to < 0 || fstat(from, &status) < 0)
 		return to < 0 ? to : last_error();
-	while (at < status.st_size) {
-		off_t data = lseek(from, at, SEEK_DATA);
-		off_t hole = data < 0 ? data : lseek(from, data, SEEK_HOLE);
-		int err;
-
-		if (hole < 0 && errno == ENXIO)
-			break;
-		err = hole < 0 ? last_error() : copy_range(from, to, data, hole);
-		if (err)
-			return err;
-		at = hole;
-	}
-	return at < status.st_size && ftruncate(to, status.st_size) < 0 ? last_error() : take_fd(&to);
+	return sparse_copy(from, to, status.st_size) ?: take_fd(&to);
 }
 
 int disk_write(const struct buffer *content, int dirfd, const char *name)

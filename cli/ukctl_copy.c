@@ -5,12 +5,12 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/progress.h"
 #include "base/resolve.h"
+#include "base/sparse.h"
 #include "base/tree.h"
 #include "cli/ukctl.h"
 #include "vfs/operations.h"
@@ -68,29 +68,13 @@ static int copy_directory(struct copy *copy, const struct vfs_path *from, const 
 	return result < 0 ? result : 0;
 }
 
-/* Keeps holes, since a guest's file of a terabyte may take no room at all. */
-static int copy_data(int from, int to, off_t size)
-{
-	for (off_t at = 0, end; (at = lseek(from, at, SEEK_DATA)) >= 0 && at < size; at = end) {
-		end = lseek(from, at, SEEK_HOLE);
-		if (end < 0 || lseek(to, at, SEEK_SET) < 0)
-			return last_error();
-		for (ssize_t sent = 1; sent && at < end;) {
-			sent = sendfile(to, from, &at, end - at);
-			if (sent < 0)
-				return last_error();
-		}
-	}
-	return or_errno(ftruncate(to, size));
-}
-
 static int copy_file(const struct vfs_path *from, const struct attributes *file, const char *to, mode_t mode)
 {
 	enum vfs_opened how;
 	AUTO_CLOSE int source = vfs_open(from, O_RDONLY | O_NONBLOCK, 0, &how);
 	AUTO_CLOSE int target =
 		source < 0 ? source : or_errno(open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-	int err = target < 0 ? target : copy_data(source, target, (off_t)file->size);
+	int err = target < 0 ? target : sparse_copy(source, target, (off_t)file->size);
 
 	return err ? err : or_errno(fchmod(target, mode));
 }

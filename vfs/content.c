@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/sendfile.h>
 
 #include "base/cleanup.h"
+#include "base/sparse.h"
 
 /* A copy of this size takes about a millisecond, for which other guests wait. */
 enum {
@@ -49,45 +49,12 @@ int content_open(const struct inode *inode, int flags)
 	return fd == -ENOENT && !vfs.careful ? -VFS_RESTART : fd;
 }
 
-static int copy_range(int from, int to, off_t start, off_t end)
-{
-	if (lseek(to, start, SEEK_SET) < 0)
-		return last_error();
-	while (start < end) {
-		/* The first shares blocks where the file system can, but does not cross between two. */
-		ssize_t copied = copy_file_range(from, &start, to, NULL, end - start, 0);
-
-		if (copied < 0)
-			copied = sendfile(to, from, &start, end - start);
-		if (copied <= 0)
-			return copied ? last_error() : 0;
-	}
-	return 0;
-}
-
-static int copy_data(int from, int to, off_t size)
-{
-	for (off_t at = 0; at < size;) {
-		off_t data = lseek(from, at, SEEK_DATA);
-		off_t hole = data < 0 ? data : lseek(from, data, SEEK_HOLE);
-		int err;
-
-		if (hole < 0 && errno == ENXIO)
-			break;
-		err = hole < 0 ? last_error() : copy_range(from, to, data, MIN(hole, size));
-		if (err)
-			return err;
-		at = hole;
-	}
-	return or_errno(ftruncate(to, size));
-}
-
 static int copy(int source)
 {
 	const struct timespec times[2] = {staged.version.atime, staged.version.mtime};
 	AUTO_CLOSE int fd = or_errno(
 		openat(staged.file.dir, staged.file.name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-	int err = fd < 0 ? fd : copy_data(source, fd, staged.size);
+	int err = fd < 0 ? fd : sparse_copy(source, fd, staged.size);
 
 	return err ? err : or_errno(futimens(fd, times));
 }
