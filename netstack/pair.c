@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/packet.h"
 
 enum {
 	DISCARD_CHUNK = 36 * 1024,
@@ -87,20 +88,7 @@ bool pair_has_room(int fd)
 
 ssize_t pair_send(int fd, const struct iovec *parts, size_t part_count, const int *fds, size_t fd_count)
 {
-	union control control;
-	struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = part_count};
-
-	if (fd_count) {
-		size_t size = fd_count * sizeof(int);
-
-		message.msg_control = memset(&control, 0, CMSG_SPACE(size));
-		message.msg_controllen = CMSG_SPACE(size);
-		control.alignment = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
-		memcpy(control.bytes + CMSG_LEN(0), fds, size);
-	}
-	ssize_t sent = sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-
-	return sent < 0 ? last_error() : sent;
+	return packet_send(fd, &(struct packet){parts, part_count, (int *)fds, fd_count}, MSG_DONTWAIT);
 }
 
 ssize_t pair_receive(int fd, const struct iovec *parts, size_t part_count, struct rights *rights, int flags)

@@ -8,17 +8,13 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "base/packet.h"
 #include "policy/files.h"
 
 enum {
 	/* A guest under --rw can put a FIFO where libgit2 expects a file. */
 	ANSWER_SECONDS = 5,
 	MAX_ATTACHED = 2,
-};
-
-union attachments {
-	struct cmsghdr header;
-	char space[CMSG_SPACE(MAX_ATTACHED * sizeof(int))];
 };
 
 int git_channel_open(struct policy *policy)
@@ -33,18 +29,11 @@ int git_channel_open(struct policy *policy)
 
 static int send_question(int channel, const struct git_question *question, int answer_pipe, int file)
 {
-	const int fds[MAX_ATTACHED] = {answer_pipe, file};
-	size_t size = (file < 0 ? 1 : 2) * sizeof(int);
-	union attachments control = {
-		.header = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+	int fds[MAX_ATTACHED] = {answer_pipe, file};
 	struct iovec data = {(void *)question, sizeof(*question)};
-	struct msghdr packet = {.msg_iov = &data,
-				.msg_iovlen = 1,
-				.msg_control = &control,
-				.msg_controllen = CMSG_SPACE(size)};
+	ssize_t size = packet_send(channel, &(struct packet){&data, 1, fds, file < 0 ? 1 : 2}, 0);
 
-	memcpy(control.space + CMSG_LEN(0), fds, sizeof(fds));
-	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL)) < 0 ? last_error() : 0;
+	return size < 0 ? (int)size : 0;
 }
 
 static int ask(const struct policy *policy, const struct git_question *question, int file,
@@ -119,19 +108,12 @@ static _Noreturn void answer_and_exit(const struct policy *policy, const struct 
 int git_channel_serve(const struct policy *policy, int channel)
 {
 	struct git_question question;
-	union attachments control = {0};
 	struct iovec data = {&question, sizeof(question)};
-	struct msghdr packet = {.msg_iov = &data,
-				.msg_iovlen = 1,
-				.msg_control = &control,
-				.msg_controllen = sizeof(control)};
-	ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &packet, MSG_CMSG_CLOEXEC));
-	int fds[MAX_ATTACHED] = {-1, -1};
+	int fds[MAX_ATTACHED];
+	ssize_t size = packet_receive(channel, &(struct packet){&data, 1, fds, MAX_ATTACHED});
 
 	if (size <= 0)
 		return -EPIPE;
-	if (CMSG_FIRSTHDR(&packet) && control.header.cmsg_type == SCM_RIGHTS)
-		memcpy(fds, control.space + CMSG_LEN(0), control.header.cmsg_len - CMSG_LEN(0));
 	question.path[sizeof(question.path) - 1] = 0;
 	if (size == sizeof(question) && fds[0] >= 0 && fork() == 0)
 		answer_and_exit(policy, &question, fds);

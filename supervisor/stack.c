@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/packet.h"
 #include "supervisor/unwind/protocol.h"
 #include "vfs/operations.h"
 
@@ -92,19 +93,10 @@ static int fill(struct parcel *parcel, const struct task *task)
 
 static int send_parcel(int unwinder, struct parcel *parcel)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(parcel->fds))] = {0};
-	size_t size = parcel->fd_count * sizeof(int);
 	struct iovec data = {&parcel->request, sizeof(parcel->request)};
-	struct msghdr packet = {.msg_iov = &data,
-				.msg_iovlen = 1,
-				.msg_control = control,
-				.msg_controllen = CMSG_SPACE(size)};
-	struct cmsghdr *rights = (struct cmsghdr *)control;
 
-	*rights = (struct cmsghdr){
-		.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-	memcpy(CMSG_DATA(rights), parcel->fds, size);
-	return or_errno(sendmsg(unwinder, &packet, MSG_NOSIGNAL | MSG_DONTWAIT));
+	return (int)packet_send(unwinder, &(struct packet){&data, 1, parcel->fds, parcel->fd_count},
+				MSG_DONTWAIT);
 }
 
 /* Returns the socket on which the frames come. */

@@ -1,13 +1,12 @@
 #include <libelf.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/confinement.h"
+#include "base/packet.h"
 #include "generated/unwinder_filter.inc"
 #include "supervisor/unwind/walk.h"
 
@@ -37,21 +36,13 @@ static bool confine_child(void)
 	       !confinement_install_filter(unwinder_program, ARRAY_SIZE(unwinder_program), 0);
 }
 
-/* Returns how many descriptors came with it, or 0 once the supervisor has gone. */
-static size_t receive(struct unwind_request *request, int *fds)
+/* Returns false once the supervisor has gone. */
+static bool receive(struct unwind_request *request, int *fds)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(UNWIND_FDS_MAX * sizeof(int))];
 	struct iovec data = {request, sizeof(*request)};
-	struct msghdr packet = {
-		.msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof(control)};
-	const struct cmsghdr *rights =
-		recvmsg(UNWIND_CHANNEL_FD, &packet, 0) > 0 ? CMSG_FIRSTHDR(&packet) : NULL;
-	size_t size = rights ? rights->cmsg_len - CMSG_LEN(0) : 0;
 
-	memset(fds, -1, UNWIND_FDS_MAX * sizeof(int));
-	if (size)
-		memcpy(fds, CMSG_DATA(rights), size);
-	return size / sizeof(int);
+	return packet_receive(UNWIND_CHANNEL_FD, &(struct packet){&data, 1, fds, UNWIND_FDS_MAX}) > 0 &&
+	       fds[0] >= 0;
 }
 
 int main(void)
@@ -62,7 +53,7 @@ int main(void)
 	if (!confine_server())
 		return EXIT_FAILURE;
 	elf_version(EV_CURRENT);
-	for (size_t count; (count = receive(&request, fds));) {
+	while (receive(&request, fds)) {
 		pid_t child = fork();
 
 		if (child == 0) {
@@ -70,8 +61,8 @@ int main(void)
 				walk_stack(&request, fds);
 			_exit(0);
 		}
-		for (size_t i = 0; i < count; i++)
-			close(fds[i]);
+		for (size_t i = 0; i < UNWIND_FDS_MAX; i++)
+			cleanup_close(&fds[i]);
 		if (child > 0)
 			waitpid(child, NULL, 0);
 	}
