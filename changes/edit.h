@@ -34,3 +34,9 @@ int edit_forget(const struct review *review, const char *path);
 
 /* Drops a directory of the layer if it adds nothing to the host's. */
 int edit_prune(const struct review *review, const char *path);
+
+/*
+ * Copies each renamed directory of the workspace, as an edit of its own. Until then it shows its files from
+ * their old place, which goes when that rename is applied.
+ */
+int edit_copy_renamed(const struct review *review);

@@ -215,3 +215,31 @@ int edit_renew(const struct review *review, const char *path, const struct store
 	base.ctime = now.ctime;
 	return version_equal(&base, &now) ? edit_rebase(review, path, false) : 0;
 }
+
+struct renamed {
+	const char *workspace;
+	struct buffer ids;
+};
+
+static void add_renamed(int64_t id, const char *origin, void *data)
+{
+	struct renamed *renamed = data;
+
+	if (renamed->workspace && path_below(origin, renamed->workspace))
+		buffer_append(&renamed->ids, &id, sizeof(id));
+}
+
+int edit_copy_renamed(const struct review *review)
+{
+	struct renamed renamed = {.workspace = review->policy->workspace};
+	int err = store_each_move(review->store, add_renamed, &renamed) ?: renamed.ids.error;
+	AUTO_BUFFER struct buffer ids = renamed.ids;
+
+	store_finish(review->store, true);
+	if (err || !ids.size)
+		return err;
+	err = edit_begin(review);
+	for (size_t i = 0; !err && i < ids.size / sizeof(int64_t); i++)
+		err = edit_copy_tree(review, ((const int64_t *)ids.data)[i]);
+	return edit_end(review, err);
+}

@@ -94,6 +94,15 @@ void ukctl_describe_run(struct buffer *out, pid_t supervisor);
 /* ukctl_output.c. Prints a name, quoted as git does if it is odd. */
 void ukctl_print_name(const char *name);
 
+/* Prints text, with \xNN for what is not printable. */
+void ukctl_print_text(const char *text);
+
+/* An object's string, or "" if it has none under that key. */
+static inline const char *ukctl_text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 /* A JSON string, or null for NULL. If the text is not UTF-8, the bytes that are not printable become \xNN. */
 json_t *ukctl_json_text(const char *text);
 

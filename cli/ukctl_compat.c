@@ -123,11 +123,8 @@ static json_t *make_report(const struct findings *findings)
 
 static void print_text(const char *before, const char *text)
 {
-	AUTO_BUFFER struct buffer printable = {0};
-
-	buffer_append_string(&printable, before);
-	text_append_printable(&printable, text, strlen(text));
-	fputs(must_allocate(printable.error ? NULL : printable.data), stdout);
+	fputs(before, stdout);
+	ukctl_print_text(text);
 }
 
 static void print_refusal(const json_t *refusal)

@@ -11,7 +11,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/doctor.h"
-#include "cli/ukctl_syscalls.h"
+#include "cli/ukctl.h"
 
 enum {
 	CHECK_SECONDS = 30,

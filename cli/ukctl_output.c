@@ -16,6 +16,14 @@ void ukctl_print_name(const char *name)
 	fputs(must_allocate(quoted.error ? NULL : quoted.data), stdout);
 }
 
+void ukctl_print_text(const char *text)
+{
+	AUTO_BUFFER struct buffer printable = {0};
+
+	text_append_printable(&printable, text, strlen(text));
+	fputs(must_allocate(printable.error ? NULL : printable.data ?: ""), stdout);
+}
+
 json_t *ukctl_json_text(const char *text)
 {
 	return text ? text_as_json(text) : json_null();

@@ -20,14 +20,6 @@ static const char *value_of(const struct policy_line *line)
 	return line->value ?: line->turns_off ? "false" : "true";
 }
 
-static void print_printable(const char *text)
-{
-	AUTO_BUFFER struct buffer printable = {0};
-
-	text_append_printable(&printable, text, strlen(text));
-	fputs(printable.data ?: "", stdout);
-}
-
 static void print_lines(const struct policy_lines *lines)
 {
 	for (size_t i = 0; i < lines->count; i++) {
@@ -39,7 +31,7 @@ static void print_lines(const struct policy_lines *lines)
 			line->number ? string_format("%-39s # %s:%d", setting, line->file, line->number)
 				     : string_format("%-39s # %s", setting, line->file);
 
-		print_printable(text);
+		ukctl_print_text(text);
 		putchar('\n');
 	}
 }

@@ -1,5 +1,4 @@
-/* `snapshot`, `restore` and `fork`. */
-#include <fcntl.h>
+/* `snapshot` and `restore`. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,14 +6,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/message.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "changes/edit.h"
 #include "cli/ukctl.h"
-#include "policy/options.h"
 #include "store/snapshot.h"
-#include "store/state.h"
-#include "store/walk.h"
 
 enum {
 	LABEL_MAX = 200
@@ -102,36 +97,6 @@ static char *next_label(const struct snapshots *list)
 	return string_format("%" PRIu64, highest + 1);
 }
 
-struct renamed {
-	const char *workspace;
-	struct buffer ids;
-};
-
-static void add_renamed(int64_t id, const char *origin, void *data)
-{
-	struct renamed *renamed = data;
-
-	if (renamed->workspace && path_below(origin, renamed->workspace))
-		buffer_append(&renamed->ids, &id, sizeof(id));
-}
-
-/* A renamed directory shows its files from their old place, which goes when that rename is applied. */
-static int copy_renamed_directories(const struct invocation *call)
-{
-	const struct review review = {&call->policy, &call->sandbox, call->store};
-	struct renamed renamed = {.workspace = call->policy.workspace};
-	int err = store_each_move(call->store, add_renamed, &renamed) ?: renamed.ids.error;
-	AUTO_BUFFER struct buffer ids = renamed.ids;
-
-	store_finish(call->store, true);
-	if (err || !ids.size)
-		return err;
-	err = edit_begin(&review);
-	for (size_t i = 0; !err && i < ids.size / sizeof(int64_t); i++)
-		err = edit_copy_tree(&review, ((const int64_t *)ids.data)[i]);
-	return edit_end(&review, err);
-}
-
 static enum ukctl_status save_snapshot(struct invocation *call, struct snapshots *list)
 {
 	AUTO_FREE char *label =
@@ -144,7 +109,8 @@ static enum ukctl_status save_snapshot(struct invocation *call, struct snapshots
 		message("snapshot %s exists; choose another label, or replace it with --force", label);
 		return UKCTL_CONFLICT;
 	}
-	err = copy_renamed_directories(call) ?: store_lock(call->store);
+	err = edit_copy_renamed(&(struct review){&call->policy, &call->sandbox, call->store})
+		      ?: store_lock(call->store);
 	if (!err)
 		err = snapshot_save(call->store, label);
 	if (!err && old)
@@ -225,52 +191,6 @@ static enum ukctl_status restore(struct invocation *call)
 	return UKCTL_OK;
 }
 
-static int copy_record(const struct sandbox *from, const struct sandbox *to)
-{
-	AUTO_BUFFER struct buffer record = {0};
-	AUTO_CLOSE int fd = or_errno(openat(to->dir, "workspace", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-	int err = fd < 0 ? fd : buffer_read_file(&record, from->dir, "workspace");
-
-	return err ? err : buffer_write(&record, fd);
-}
-
-/* The draft is a throw-away sandbox until it has its name, so the next run clears up if we are killed. */
-static enum ukctl_status make_branch(struct invocation *call, const char *path)
-{
-	const struct policy scratch = {.state_dir = call->policy.state_dir, .throw_away = true};
-	struct sandbox draft;
-	int err;
-
-	if (sandbox_open(&draft, &scratch))
-		return UKCTL_ERROR;
-	err = copy_renamed_directories(call) ?: copy_record(&call->sandbox, &draft);
-	if (!err)
-		err = store_fork(call->store, &draft);
-	store_finish(call->store, true);
-	if (!err)
-		err = or_errno(rename(draft.path, path));
-	draft.throw_away = err != 0;
-	sandbox_close(&draft);
-	return err ? ukctl_fail(call, "fork the sandbox", err) : UKCTL_OK;
-}
-
-static enum ukctl_status fork_sandbox(struct invocation *call)
-{
-	const char *name = call->operands.items[0];
-	AUTO_FREE char *path = string_format("%s/" STATE_SANDBOXES "/%s", call->policy.state_dir, name);
-	AUTO_SETTINGS struct settings settings = {0};
-	int err = option_apply(option_find("name"), &settings, name);
-
-	if (!err)
-		err = ukctl_open(call, call->name ? NEEDS_LAYER_ALONE : NEEDS_LAYER_CREATED);
-	if (err)
-		return ukctl_status_of(err);
-	if (access(path, F_OK) != 0)
-		return make_branch(call, path);
-	message("sandbox %s exists; choose another name, or delete it with `ukctl rm %s`", name, name);
-	return UKCTL_CONFLICT;
-}
-
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.usage = "[LABEL]",
@@ -295,14 +215,4 @@ const struct command restore_command = {
 	.most = 1,
 	.need = NEEDS_LAYER_ALONE,
 	.run = restore,
-};
-
-const struct command fork_command = {
-	.name = "fork",
-	.usage = "NEW",
-	.summary = "branch the sandbox under a new name",
-	.least = 1,
-	.most = 1,
-	.need = NEEDS_POLICY,
-	.run = fork_sandbox,
 };
