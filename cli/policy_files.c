@@ -8,10 +8,8 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/resolve.h"
-#include "cli/arguments.h"
 #include "cli/installation.h"
 #include "store/trust.h"
-#include "supervisor/faults.h"
 
 #define SYSTEM_POLICY "/etc/ukrun/policy.ini"
 
@@ -65,11 +63,6 @@ static char *find_named(const char *name, const char *directory)
 	return strncmp(name, "~/", 2) == 0 ? path_join(policy_find_home(), name + 2) : path_join(base, name);
 }
 
-static bool has_key(const struct policy_line *line, const char *key)
-{
-	return strcmp(policy_line_key(line), key) == 0;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static int read_file(struct policy_lines *lines, const char *path, enum tier tier, int depth)
 {
@@ -86,7 +79,7 @@ static int read_file(struct policy_lines *lines, const char *path, enum tier tie
 		&text);
 	for (size_t i = 0; i < own.count && !err; i++) {
 		policy_lines_add(lines, &own.items[i]);
-		if (!has_key(&own.items[i], "policy"))
+		if (!policy_line_has_key(&own.items[i], "policy"))
 			continue;
 		policy_line_blame(&own.items[i]);
 		if (depth == NESTING_MAX || lines->count > POLICY_LINES_MAX) {
@@ -146,7 +139,7 @@ static const struct policy_line *find_last(const struct policy_lines *tiers, con
 
 	for (size_t tier = 0; tier < TIER_COUNT; tier++)
 		for (size_t i = 0; i < tiers[tier].count; i++)
-			if (has_key(&tiers[tier].items[i], key))
+			if (policy_line_has_key(&tiers[tier].items[i], key))
 				last = &tiers[tier].items[i];
 	return last;
 }
@@ -238,7 +231,7 @@ static int read_tiers(struct policy_lines *tiers, const struct settings *typed, 
 static int check_lock(const struct policy_lines *system, const struct policy_line *line)
 {
 	for (size_t i = 0; i < system->count; i++) {
-		if (!system->items[i].option && has_key(line, system->items[i].value)) {
+		if (!system->items[i].option && policy_line_has_key(line, system->items[i].value)) {
 			message("%s:%d: %s is locked by %s:%d; remove the line, or ask whoever keeps that "
 				"file",
 				line->file, line->number, policy_line_key(line), system->items[i].file,
@@ -272,70 +265,4 @@ void policy_files_free(struct policy_files *files)
 {
 	policy_lines_free(&files->lines);
 	free(files->ignored);
-}
-
-/* Only the table knows the calls, and the supervisor, which reads it, no longer knows the line. */
-static int check_call(const struct policy_line *line)
-{
-	struct fault_rules trial;
-	int result = fault_rules_parse(&trial, &(struct strings){(char *[]){line->value, NULL}, 1}, NULL)
-			     ?: faults_look_up(trial.items);
-
-	fault_rules_free(&trial);
-	return result < 0 ? result : 0;
-}
-
-static int apply_line(const struct policy_line *line, struct settings *settings)
-{
-	if (!line->option || line->turns_off) {
-		if (line->option)
-			option_turn_off(line->option, settings);
-		return 0;
-	}
-	policy_line_blame(line);
-	int err = (has_key(line, "fail") ? check_call(line) : 0)
-			  ?: option_apply(line->option, settings, line->value);
-
-	policy_line_blame(NULL);
-	return err;
-}
-
-/* `only` is a key, or NULL for all. */
-static int apply_lines(const struct policy_lines *lines, const char *only, struct settings *settings)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < lines->count && !err; i++) {
-		const struct policy_line *line = &lines->items[i];
-
-		err = !only || has_key(line, only) ? apply_line(line, settings) : 0;
-		if (i + 1 < lines->count && strcmp(line->file, line[1].file) == 0)
-			continue;
-		strings_add(&settings->denied_files, SOURCE_ENDS);
-		strings_take(&settings->policy_paths, path_resolve_on_host(line->file));
-	}
-	for (size_t i = 0; i < lines->count; i++)
-		if (!lines->items[i].option)
-			strings_add(&settings->locked, lines->items[i].value);
-	return err;
-}
-
-int policy_files_apply(const struct policy_files *files, struct settings *settings, char *const *words)
-{
-	bool wants_fresh = settings->throw_away || settings->isolated;
-
-	if (!files->lines.count)
-		return 0;
-	settings_free(settings);
-	int err = apply_lines(&files->lines, NULL, settings);
-
-	/* A file's `name` is a default, which --rm overrules. */
-	if (wants_fresh)
-		free(take_pointer(settings->name));
-	return err ?: arguments_parse(settings, words);
-}
-
-int policy_files_apply_denials(const struct policy_files *files, struct settings *settings)
-{
-	return apply_lines(&files->lines, "deny-file", settings);
 }

@@ -3,14 +3,12 @@
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 
 enum {
 	SANDBOX_NAME_MAX = 64,
-	OPTION_NAME_MAX = 32,
 };
 
 static void *field(struct settings *settings, const struct option_spec *option)
@@ -221,45 +219,6 @@ const struct option_spec *option_find(const char *name)
 		if (strcmp(option_table[i].name, name) == 0)
 			return &option_table[i];
 	return NULL;
-}
-
-/* Levenshtein's distance, blind to letter case. */
-static size_t edit_distance(const char *typed, const char *name)
-{
-	size_t length = strnlen(name, OPTION_NAME_MAX);
-	size_t row[OPTION_NAME_MAX + 1];
-
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *typed; typed++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[j - 1]);
-
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
-const struct option_spec *option_nearest(const char *name)
-{
-	const struct option_spec *nearest = NULL;
-	size_t length = strlen(name);
-	size_t best = length < 4 ? 2 : 3;
-
-	for (size_t i = 0; i < option_count; i++) {
-		bool abbreviates = length > 1 && strncmp(option_table[i].name, name, length) == 0;
-		size_t distance = abbreviates ? 0 : edit_distance(name, option_table[i].name);
-
-		if (distance < best) {
-			best = distance;
-			nearest = &option_table[i];
-		}
-	}
-	return nearest;
 }
 
 int option_apply(const struct option_spec *option, struct settings *settings, const char *value)

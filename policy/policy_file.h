@@ -1,6 +1,8 @@
 /* The lines of policy files, read but not yet applied. Failures have been printed, with the file and line. */
 #pragma once
 
+#include <string.h>
+
 #include "policy/options.h"
 
 #define AUTO_POLICY_LINES __attribute__((cleanup(policy_lines_free)))
@@ -48,3 +50,8 @@ void policy_line_blame(const struct policy_line *line);
 
 /* The quote that must go around `value` for a file to give it back as it is, or "". */
 const char *policy_file_quote(const char *value);
+
+static inline bool policy_line_has_key(const struct policy_line *line, const char *key)
+{
+	return strcmp(policy_line_key(line), key) == 0;
+}

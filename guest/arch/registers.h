@@ -81,14 +81,3 @@ static inline void registers_rewind(struct registers *registers)
 	registers->raw.rip -= SYSCALL_INSTRUCTION_SIZE;
 	registers_set_number(registers, NO_SYSCALL);
 }
-
-/* Whether both are at one instruction, in one stack frame, with the same arguments. */
-static inline bool registers_same_place(const struct registers *a, const struct registers *b)
-{
-	uint64_t first[6];
-	uint64_t second[6];
-
-	registers_arguments(a, first);
-	registers_arguments(b, second);
-	return a->raw.rip == b->raw.rip && a->raw.rsp == b->raw.rsp && !memcmp(first, second, sizeof(first));
-}
