@@ -106,7 +106,8 @@ int ruleset_create(enum leeway leeway)
 static uint64_t access_of(enum grant grant)
 {
 	return (grant & GRANT_READ ? ACCESS_READ : 0) | (grant & GRANT_WRITE ? ACCESS_WRITE : 0) |
-	       (grant & GRANT_NAMES ? ACCESS_NAMES : 0) | (grant & GRANT_CONNECT ? ACCESS_UNIX : 0);
+	       (grant & GRANT_NAMES ? ACCESS_NAMES : 0) | (grant & GRANT_CONNECT ? ACCESS_UNIX : 0) |
+	       (grant & GRANT_LIST ? LANDLOCK_ACCESS_FS_READ_DIR : 0);
 }
 
 int ruleset_grant(int ruleset, int fd, enum grant grant)

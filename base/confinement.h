@@ -14,6 +14,7 @@ enum grant {
 	GRANT_WRITE = 2,   /* to files that exist */
 	GRANT_NAMES = 4,   /* making, moving and removing files, but never a device */
 	GRANT_CONNECT = 8, /* to Unix sockets; before Landlock's ninth version, that is always granted */
+	GRANT_LIST = 16,   /* reading includes it */
 };
 
 /* What a ruleset leaves open besides files. */

@@ -12,8 +12,8 @@ $(GENERATED)/loader: $(wildcard guest/loader/* guest/arch/*)
 $(GENERATED)/loader.inc: $(GENERATED)/loader
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-TABLE_SOURCES := supervisor/generate/allowed.c syscalls/table.c
-TABLE_HEADERS := supervisor/generate/allowed.h syscalls/table.h syscalls/rules.h guest/loader/protocol.h
+TABLE_SOURCES := supervisor/generate/allowed.c syscalls/native.c syscalls/table.c
+TABLE_HEADERS := supervisor/generate/allowed.h $(addprefix syscalls/,native.h table.h rules.h) guest/loader/protocol.h
 FILTERS := $(patsubst %,$(GENERATED)/%_filter.inc,guest supervisor relay unwinder)
 
 $(GENERATED)/make-%: supervisor/generate/%.c $(TABLE_SOURCES) $(TABLE_HEADERS)

@@ -7,9 +7,9 @@
 #include "base/message.h"
 #include "vfs/vfs.h"
 
-static int grant_root(int fd, bool writable, void *ruleset)
+static int grant_root(int fd, enum grant grant, void *ruleset)
 {
-	return ruleset_grant(*(int *)ruleset, fd, GRANT_READ | (writable ? GRANT_WRITE | GRANT_NAMES : 0));
+	return ruleset_grant(*(int *)ruleset, fd, grant);
 }
 
 /* The supervisor signals the guests of the sandbox's other runs, and meets their supervisors at sockets. */

@@ -1,5 +1,6 @@
 #include "supervisor/diversion.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <utlist.h>
@@ -89,12 +90,21 @@ void diversion_request(uint64_t id, const struct call *call, long result)
 	task_queue_push(call->task);
 }
 
+/* A guest can put a native call off for as long as it likes, and by then an id may be an outsider's. */
+static bool names_process(const struct call *call)
+{
+	int number = call->native.number;
+
+	return number == SYS_kill || number == SYS_tkill || number == SYS_rt_sigqueueinfo ||
+	       number == SYS_rt_tgsigqueueinfo || (number == SYS_fcntl && call->native.args[1] == F_SETOWN);
+}
+
 bool diversion_admits(struct task *task)
 {
 	if (stage_of(task) != RUNNING)
 		return false;
 	task->diversion->admitted = true;
-	return true;
+	return !names_process(&task->diversion->call);
 }
 
 bool diversion_left_wait(const struct call *call)

@@ -16,7 +16,7 @@
 /* Hands a notified call that ended in call_native(), call_wait() or a restart code to the tracer. */
 void diversion_request(uint64_t id, const struct call *call, long result);
 
-/* Whether the task's notified call is a native one that we chose, which must continue. */
+/* Whether the task's notified call is a native one that we chose, and that needs no second check. */
 bool diversion_admits(struct task *task);
 
 /* Whether `call` is another try of the one that left the task's wait. */

@@ -20,8 +20,9 @@ static const struct timed_call {
 	bool takes_timespec;
 	long on_timeout;
 } timed_calls[] = {
-	{SYS_epoll_wait, 3, false, 0},           {SYS_epoll_pwait, 3, false, 0},
-	{SYS_epoll_pwait2, 3, true, 0},          {SYS_io_getevents, 4, true, 0},
+	{SYS_epoll_wait, 3, false, 0},
+	{SYS_epoll_pwait, 3, false, 0},
+	{SYS_epoll_pwait2, 3, true, 0},
 	{SYS_rt_sigtimedwait, 2, true, -EAGAIN},
 };
 

@@ -7,8 +7,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "syscalls/native.h"
+
 long call_continue(struct call *call)
 {
+	invariant(syscall_may_run(call->number));
 	call->action = CALL_CONTINUE;
 	return 0;
 }
@@ -32,6 +36,7 @@ long call_inject(struct call *call, int fd, bool close_on_exec)
 
 long call_native(struct call *call, int number, const uint64_t args[6], call_finisher *finish)
 {
+	invariant(syscall_may_run(number));
 	call->action = CALL_NATIVE;
 	call->native.number = number;
 	memmove(call->native.args, args, sizeof(call->native.args));

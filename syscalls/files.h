@@ -40,5 +40,8 @@ long lease_await(struct call *call, int flags); /* after -VFS_LEASED, with the f
 call_handler sys_flock;
 call_handler sys_fcntl_lock; /* F_GETLK, F_SETLK, F_SETLKW and their F_OFD_ forms */
 
+/* splice.c */
+call_handler sys_sendfile, sys_splice;
+
 /* sync.c */
 call_handler sys_fsync, sys_sync; /* the first for fdatasync too, the second for syncfs */

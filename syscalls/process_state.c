@@ -45,7 +45,7 @@ long sys_prlimit64(struct call *call)
 	AUTO_TASK struct task *target = task_find(pid ? pid : call->task->caller.tid);
 
 	if (!target)
-		return member_of(pid) == OUTSIDER ? -ESRCH : -EPERM;
+		return member_of(pid) == OUTSIDER && !member_is_supervisor(pid) ? -ESRCH : -EPERM;
 	return core_limit(call, target, call_ptr(call, 2), call_ptr(call, 3));
 }
 

@@ -5,7 +5,6 @@
 #include <asm/termbits.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/ioprio.h>
 #include <linux/random.h>
@@ -15,6 +14,7 @@
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -45,6 +45,7 @@
 /* Linux ignores the upper half of an int argument, so the tests must too. */
 #define IS(index, constant) {(index), UINT32_MAX, (uint32_t)(constant), false}
 #define IS_NULL(index) {(index), UINT64_MAX, 0, false}
+#define NOT_NULL(index) {(index), UINT64_MAX, 0, true}
 #define BITS_ARE(index, bits, constant) {(index), (uint32_t)(bits), (constant), false}
 #define BITS_ARE_NOT(index, bits, constant) {(index), (uint32_t)(bits), (constant), true}
 #define LACKS(index, bits) BITS_ARE(index, bits, 0)
@@ -74,8 +75,7 @@ static const struct rule ioctl_rules[] = {
 	REQUEST(TIOCGWINSZ), REQUEST(TIOCSWINSZ), REQUEST(TIOCSIG),
 	REQUEST(TIOCPKT), REQUEST(TIOCGPKT), REQUEST(TIOCGPTN), REQUEST(TIOCSPTLCK), REQUEST(TIOCGPTLCK),
 	REQUEST(FIONREAD), REQUEST(FIONBIO), REQUEST(FIOCLEX), REQUEST(FIONCLEX), REQUEST(FIOASYNC),
-	REQUEST(FIOQSIZE), REQUEST(FIGETBSZ), REQUEST(FICLONE), REQUEST(FICLONERANGE),
-	REQUEST(FS_IOC_GETFLAGS), REQUEST(FS_IOC_FIEMAP), REQUEST(RNDGETENTCNT),
+	REQUEST(FICLONE), REQUEST(FICLONERANGE), REQUEST(FS_IOC_GETFLAGS), REQUEST(RNDGETENTCNT),
 	{{IS(1, TIOCGPTPEER)}, NOTIFY(sys_ioctl_pty_peer)},
 	{{BITS_ARE(1, ~0xff, SOCK_IOC_TYPE << 8)}, NOTIFY(sys_ioctl_socket)},
 	{{IS(1, TIOCOUTQ)}, NOTIFY(sys_ioctl_socket)},
@@ -83,6 +83,9 @@ static const struct rule ioctl_rules[] = {
 	{{IS(1, TIOCCONS)}, REFUSE(EPERM, "it takes over the host's console")},
 	{{IS(1, FS_IOC_SETFLAGS)}, REFUSE(EOPNOTSUPP, "it changes a file through a read-only descriptor")},
 };
+
+/* This one and the next, which glibc lets no thread block. */
+#define SIGNALS_OF_LIBC 32
 
 /* O_ASYNC on a terminal signals its foreground group, so the signal must be one that can be blocked. */
 static const struct rule fcntl_rules[] = {
@@ -100,6 +103,7 @@ static const struct rule fcntl_rules[] = {
 	{{IS(1, F_SETOWN_EX)}, NOTIFY(sys_fcntl_setown_ex)},
 	{{IS(1, F_SETSIG), IS(2, SIGKILL)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
 	{{IS(1, F_SETSIG), IS(2, SIGSTOP)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
+	{{IS(1, F_SETSIG), BITS_ARE(2, ~1, SIGNALS_OF_LIBC)}, REFUSE(EINVAL, "the signal could reach the supervisor")},
 	{{IS(1, F_SETSIG)}, NOTIFY(sys_fcntl_setsig)},
 	{{IS(1, F_SETLEASE)}, TRACE(sys_fcntl_request_signal)},
 	{{IS(1, F_GETLEASE)}, NOTIFY(sys_fcntl_getlease)},
@@ -113,7 +117,7 @@ static const struct rule prctl_rules[] = {
 	OPTION(PR_SET_SECUREBITS), OPTION(PR_GET_SECUREBITS), OPTION(PR_CAP_AMBIENT),
 	OPTION(PR_SET_SECCOMP), OPTION(PR_GET_SECCOMP), OPTION(PR_SET_NO_NEW_PRIVS), OPTION(PR_GET_NO_NEW_PRIVS),
 	OPTION(PR_SET_TIMERSLACK), OPTION(PR_GET_TIMERSLACK), OPTION(PR_GET_TIMING),
-	OPTION(PR_SET_TSC), OPTION(PR_GET_TSC), OPTION(PR_MCE_KILL), OPTION(PR_MCE_KILL_GET),
+	OPTION(PR_SET_TSC), OPTION(PR_GET_TSC),
 	OPTION(PR_SET_CHILD_SUBREAPER), OPTION(PR_GET_CHILD_SUBREAPER), OPTION(PR_GET_TID_ADDRESS),
 	OPTION(PR_SET_THP_DISABLE), OPTION(PR_GET_THP_DISABLE), OPTION(PR_SET_VMA), OPTION(PR_SET_PTRACER),
 	OPTION(PR_SET_SPECULATION_CTRL), OPTION(PR_GET_SPECULATION_CTRL),
@@ -130,6 +134,23 @@ static const struct rule prctl_rules[] = {
 
 static const struct rule mmap_rules[] = {
 	{{BITS_ARE_NOT(3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS)}, FORWARD},
+};
+
+static const struct rule sendfile_rules[] = {
+	{{NOT_NULL(2)}, FORWARD},
+	{{IS_NULL(2)}, TRACE(sys_sendfile)},
+};
+
+static const struct rule splice_rules[] = {
+	{{NOT_NULL(1)}, FORWARD},
+	{{IS_NULL(1), NOT_NULL(3)}, FORWARD},
+	{{IS_NULL(1), IS_NULL(3)}, TRACE(sys_splice)},
+};
+
+/* Sanitizers and Emacs turn off address randomisation, and setarch renames the machine. All ones only asks. */
+static const struct rule personality_rules[] = {
+	{{LACKS(0, ~(ADDR_NO_RANDOMIZE | PER_LINUX32 | UNAME26))}, FORWARD},
+	OPTION(UINT32_MAX),
 };
 
 /* The dispatch counts forks for --pids, as it does fallocate() for --disk. */

@@ -7,6 +7,8 @@
 #include "vfs/host.h"
 #include "vfs/pty.h"
 
+const char *const dev_names[] = {"null", "zero", "full", "random", "urandom", "ptmx", "pts", NULL};
+
 /* The number in "pts/NUMBER", or -1. */
 static long pty_number(const char *path)
 {

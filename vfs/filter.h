@@ -18,6 +18,9 @@ struct filter {
 
 extern const struct filter proc_filter, dev_filter, sys_filter;
 
+/* All that is opened in the host's /dev. The list ends with NULL. */
+extern const char *const dev_names[];
+
 /*
  * Whether `path` is in a NULL-ended list, or leads to something in it. In a pattern the name "#" stands for
  * any number, and a final slash for everything below.

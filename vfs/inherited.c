@@ -49,13 +49,14 @@ int inherited_access(const struct attributes *file)
 	return access;
 }
 
-int inherited_each(int (*visit)(int fd, bool writable, void *data), void *data)
+int inherited_each(vfs_root_visitor *visit, void *data)
 {
 	for (const struct inherited *inherited = files; inherited; inherited = inherited->next) {
-		int err = visit(inherited->pin, inherited->access & W_OK, data);
+		enum grant grant = (inherited->access & R_OK ? GRANT_READ : 0) |
+				   (inherited->access & W_OK ? GRANT_WRITE : 0);
+		int err = visit(inherited->pin, grant, data);
 
-		/* Landlock has no rules for pipes, sockets and memfds, and does not restrict them. */
-		if (err && err != -EBADFD)
+		if (err)
 			return err;
 	}
 	return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vfs/attributes.h"
+#include "vfs/vfs.h"
 
 enum {
 	INHERITED = 0x100
@@ -10,5 +11,5 @@ enum {
 /* 0, or INHERITED with R_OK and W_OK as the descriptors allow. */
 int inherited_access(const struct attributes *file);
 
-int inherited_each(int (*visit)(int fd, bool writable, void *data), void *data);
+int inherited_each(vfs_root_visitor *visit, void *data);
 void inherited_forget(void);

@@ -311,30 +311,46 @@ void mount_point_attributes(const struct mount_point *point, struct attributes *
 	}
 }
 
+/* The host's /dev also holds its disks and its shared memory. */
+static int visit_devices(const struct mount *mount, vfs_root_visitor *visit, void *data)
+{
+	int err = visit(mount->base, GRANT_LIST, data);
+
+	for (const char *const *name = dev_names; *name && !err; name++) {
+		AUTO_CLOSE int fd = host_open_at(mount->base, *name, O_PATH, 0);
+
+		err = fd < 0 ? 0 : visit(fd, GRANT_READ | GRANT_WRITE, data);
+	}
+	return err;
+}
+
 /* A file mount's directory may be read, for the reason that open_base() gives, but not written. */
-static int visit_mount(const struct mount *mount, int (*visit)(int fd, bool writable, void *data), void *data)
+static int visit_mount(const struct mount *mount, vfs_root_visitor *visit, void *data)
 {
 	const char *file = mount->host + mount->base_length;
-	bool writable =
-		mount_writes_host(mount) || mount->filter == &dev_filter || mount->filter == &proc_filter;
+	enum grant changes = mount_writes_host(mount) ? GRANT_WRITE | GRANT_NAMES : 0;
 	AUTO_CLOSE int fd = -1;
 	int err;
 
+	if (mount->filter == &dev_filter)
+		return visit_devices(mount, visit, data);
+	if (mount->filter == &proc_filter)
+		return visit(mount->base, GRANT_READ | GRANT_WRITE, data);
 	if (!file[0] || !file[1])
-		return visit(mount->base, writable, data);
-	err = visit(mount->base, false, data);
-	if (err || !writable)
+		return visit(mount->base, GRANT_READ | changes, data);
+	err = visit(mount->base, GRANT_READ, data);
+	if (err || !changes)
 		return err;
 	fd = host_open_at(mount->base, file + 1, O_PATH, 0);
-	return fd < 0 ? fd : visit(fd, true, data);
+	return fd < 0 ? fd : visit(fd, changes, data);
 }
 
-int vfs_each_host_root(int (*visit)(int fd, bool writable, void *data), void *data)
+int vfs_each_host_root(vfs_root_visitor *visit, void *data)
 {
-	int err = visit(vfs.sandbox->dir, true, data);
+	int err = visit(vfs.sandbox->dir, GRANT_READ | GRANT_WRITE | GRANT_NAMES, data);
 
 	if (!err)
-		err = visit(vfs.proc, false, data);
+		err = visit(vfs.proc, GRANT_READ, data);
 	for (const struct mount *mount = table.mounts; mount && !err; mount = mount->next)
 		if (mount->host)
 			err = visit_mount(mount, visit, data);

@@ -23,13 +23,13 @@ static int decide(const struct vfs_caller *caller, int fd)
 	return SYNC_STORE | (descriptor.kind == DESCRIPTOR_CONTENT ? SYNC_FILE : 0);
 }
 
-static int sync_mount(int fd, bool writable, void *data)
+static int sync_mount(int fd, enum grant grant, void *data)
 {
 	AUTO_CLOSE int readable = -1;
 	struct stat status;
 
 	(void)data;
-	if (writable && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) &&
+	if (grant & GRANT_NAMES && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) &&
 	    !(fd == vfs.sandbox->dir && vfs.sandbox->throw_away))
 		readable = vfs_reopen(fd, O_RDONLY);
 	return readable < 0 ? 0 : or_errno(syncfs(readable));

@@ -17,6 +17,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/confinement.h"
 #include "policy/policy.h"
 #include "store/sandbox.h"
 
@@ -74,7 +75,8 @@ void vfs_collect(void);
 int vfs_inherit(int fd);
 
 /* Calls `visit` for each host file or tree that the vfs will open, for the supervisor's Landlock rules. */
-int vfs_each_host_root(int (*visit)(int fd, bool writable, void *data), void *data);
+typedef int vfs_root_visitor(int fd, enum grant grant, void *data);
+int vfs_each_host_root(vfs_root_visitor *visit, void *data);
 
 /* A context at the root directory. These three return a reference; the first two NULL without memory. */
 struct vfs_context *vfs_context_new(mode_t umask);

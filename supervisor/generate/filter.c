@@ -34,6 +34,10 @@ static size_t expand(const struct scalar_test *test, struct scmp_arg_cmp alterna
 		alternatives[0] = SCMP_CMP(test->argument, SCMP_CMP_MASKED_EQ, test->mask, test->value);
 		return 1;
 	}
+	if (test->mask == UINT64_MAX) {
+		alternatives[0] = SCMP_CMP(test->argument, SCMP_CMP_NE, test->value);
+		return 1;
+	}
 	for (uint64_t bit = 1; bit; bit <<= 1)
 		if (test->mask & bit)
 			alternatives[count++] =

@@ -17,31 +17,27 @@ from probe import (AT_FDCWD, SYSCALLS, attempt, buffer, case, fork, in_child, li
 
 SYSCALLS.update(
     poll=7, lseek=8, mmap=9, munmap=11, pread64=17, pwrite64=18, readv=19, writev=20, pipe=22, select=23,
-    sched_yield=24, mremap=25, msync=26, mincore=27, madvise=28, dup=32, dup2=33, pause=34, nanosleep=35,
-    getitimer=36, alarm=37, setitimer=38, sendfile=40, accept=43, fork=57, vfork=58, exit=60, uname=63, fsync=74,
-    fdatasync=75, ftruncate=77, gettimeofday=96, getrlimit=97, getrusage=98, sysinfo=99, times=100, getuid=102,
-    getgid=104, setuid=105, setgid=106, geteuid=107, getegid=108, getpgrp=111, setreuid=113, setregid=114,
-    getgroups=115, setgroups=116, setresuid=117, getresuid=118, setresgid=119, getresgid=120, setfsuid=122,
-    setfsgid=123, capget=125, capset=126, rt_sigpending=127, rt_sigtimedwait=128, rt_sigqueueinfo=129,
-    rt_sigsuspend=130, sigaltstack=131, personality=135, getpriority=140, setpriority=141, sched_setparam=142,
-    sched_getparam=143, sched_setscheduler=144, sched_getscheduler=145, sched_get_priority_max=146,
-    sched_get_priority_min=147, sched_rr_get_interval=148, mlock=149, munlock=150, mlockall=151, munlockall=152,
-    adjtimex=159, setrlimit=160, sync=162, gettid=186, readahead=187, lsetxattr=189, fsetxattr=190, lgetxattr=192,
-    fgetxattr=193, llistxattr=195, flistxattr=196, lremovexattr=198, fremovexattr=199, tkill=200, time=201, futex=202,
-    io_setup=206, io_destroy=207, io_getevents=208, io_submit=209, io_cancel=210, epoll_create=213,
-    remap_file_pages=216, restart_syscall=219, fadvise64=221, timer_create=222, timer_settime=223, timer_gettime=224,
-    timer_getoverrun=225, timer_delete=226, clock_gettime=228, clock_getres=229, clock_nanosleep=230, exit_group=231,
-    epoll_ctl=233, mbind=237, set_mempolicy=238, get_mempolicy=239, ioprio_set=251, ioprio_get=252, inotify_init=253,
-    inotify_add_watch=254, inotify_rm_watch=255, migrate_pages=256, pselect6=270, ppoll=271, unshare=272,
-    get_robust_list=274, splice=275, tee=276, sync_file_range=277, vmsplice=278, move_pages=279, epoll_pwait=281,
-    signalfd=282, timerfd_create=283, eventfd=284, fallocate=285, timerfd_settime=286, timerfd_gettime=287,
-    signalfd4=289, eventfd2=290, epoll_create1=291, dup3=292, pipe2=293, preadv=295, pwritev=296,
-    rt_tgsigqueueinfo=297, recvmmsg=299, clock_adjtime=305, syncfs=306, sendmmsg=307, getcpu=309,
-    process_vm_readv=310, process_vm_writev=311, sched_setattr=314, sched_getattr=315, seccomp=317, getrandom=318,
-    memfd_create=319, membarrier=324, mlock2=325, copy_file_range=326, preadv2=327, pwritev2=328, pkey_mprotect=329,
-    pkey_alloc=330, pkey_free=331, io_pgetevents=333, close_range=436, epoll_pwait2=441, futex_waitv=449,
-    set_mempolicy_home_node=450, cachestat=451, map_shadow_stack=453, futex_wake=454, futex_wait=455,
-    futex_requeue=456, mseal=462)
+    sched_yield=24, mremap=25, msync=26, mincore=27, madvise=28, dup=32, dup2=33, pause=34, nanosleep=35, getitimer=36,
+    alarm=37, setitimer=38, sendfile=40, accept=43, fork=57, vfork=58, exit=60, uname=63, fsync=74, fdatasync=75,
+    ftruncate=77, gettimeofday=96, getrlimit=97, getrusage=98, sysinfo=99, times=100, getuid=102, getgid=104,
+    setuid=105, setgid=106, geteuid=107, getegid=108, getpgrp=111, setreuid=113, setregid=114, getgroups=115,
+    setgroups=116, setresuid=117, getresuid=118, setresgid=119, getresgid=120, setfsuid=122, setfsgid=123, capget=125,
+    capset=126, rt_sigpending=127, rt_sigtimedwait=128, rt_sigqueueinfo=129, rt_sigsuspend=130, sigaltstack=131,
+    personality=135, getpriority=140, setpriority=141, sched_setparam=142, sched_getparam=143, sched_setscheduler=144,
+    sched_getscheduler=145, sched_get_priority_max=146, sched_get_priority_min=147, sched_rr_get_interval=148,
+    mlock=149, munlock=150, mlockall=151, munlockall=152, setrlimit=160, sync=162, gettid=186, readahead=187,
+    lsetxattr=189, fsetxattr=190, lgetxattr=192, fgetxattr=193, llistxattr=195, flistxattr=196, lremovexattr=198,
+    fremovexattr=199, tkill=200, time=201, futex=202, epoll_create=213, restart_syscall=219, fadvise64=221,
+    timer_create=222, timer_settime=223, timer_gettime=224, timer_getoverrun=225, timer_delete=226, clock_gettime=228,
+    clock_getres=229, clock_nanosleep=230, exit_group=231, epoll_ctl=233, ioprio_set=251, ioprio_get=252,
+    inotify_init=253, inotify_add_watch=254, inotify_rm_watch=255, pselect6=270, ppoll=271, unshare=272,
+    get_robust_list=274, splice=275, tee=276, sync_file_range=277, epoll_pwait=281, signalfd=282, timerfd_create=283,
+    eventfd=284, fallocate=285, timerfd_settime=286, timerfd_gettime=287, signalfd4=289, eventfd2=290,
+    epoll_create1=291, dup3=292, pipe2=293, preadv=295, pwritev=296, rt_tgsigqueueinfo=297, recvmmsg=299, syncfs=306,
+    sendmmsg=307, getcpu=309, process_vm_readv=310, process_vm_writev=311, sched_setattr=314, sched_getattr=315,
+    seccomp=317, getrandom=318, memfd_create=319, membarrier=324, mlock2=325, copy_file_range=326, preadv2=327,
+    pwritev2=328, pkey_mprotect=329, pkey_alloc=330, pkey_free=331, close_range=436, epoll_pwait2=441, futex_waitv=449,
+    map_shadow_stack=453, futex_wake=454, futex_wait=455, futex_requeue=456, mseal=462)
 
 PAGE = mmap.PAGESIZE
 NOW, SOON = struct.pack("2q", 0, 0), struct.pack("2q", 0, 1000)
@@ -84,7 +80,7 @@ def moving_bytes():
     first, second = (ctypes.c_int * 2)(), (ctypes.c_int * 2)()
     call("pipe", first)
     call("pipe2", second, os.O_NONBLOCK)
-    call("vmsplice", first[1], vector(letters), 1, 0)
+    os.write(first[1], letters)
     call("tee", first[0], second[1], 2, 0)
     call("splice", second[0], 0, copy, 0, 2, 0)
     call("fallocate", copy, 0, 0, 12)
@@ -95,13 +91,32 @@ def moving_bytes():
     call("fsync", fd)
     call("fdatasync", fd)
     call("syncfs", first[0])
-    call("cachestat", fd, NOW, buffer(40), 0)
     show("left", (read("f"), read("copy")))
     call("dup", fd)
     call("dup2", fd, 40)
     call("dup3", fd, 41, os.O_CLOEXEC)
     call("close_range", 40, 40, 0)
     show("still open", [outcome(os.get_inheritable, number) for number in (40, 41)])
+
+
+@case("printf 0123456789 >f", files=["host"], in_container=True)
+def splicing_moves_the_position():
+    source, copy = os.open("f", os.O_RDONLY), os.open("copy", os.O_RDWR | os.O_CREAT)
+    reader, writer = os.pipe2(os.O_NONBLOCK)
+    for name, *arguments in [
+            ("sendfile", writer, source, 0, 3), ("splice", source, 0, writer, 0, 4, 0),
+            ("splice", reader, 0, copy, 0, 5, 0), ("sendfile", copy, source, 0, 9), ("sendfile", copy, source, 0, 9),
+            ("splice", reader, 0, copy, 0, 9, 0), ("splice", reader, 0, copy, 0, 9, 0),
+            ("splice", source, 0, copy, 0, 1, 0), ("sendfile", copy, reader, 0, 1), ("sendfile", copy, 99, 0, 1),
+            ("splice", reader, 0, 99, 0, 1, 0), ("sendfile", source, copy, 0, 1)]:
+        call(name, *arguments)
+        show("positions", [os.lseek(fd, 0, os.SEEK_CUR) for fd in (source, copy)])
+    show("copied", read("copy"))
+    second, data = os.pipe2(os.O_NONBLOCK), bytes(range(250)) * 40
+    os.write(writer, data)
+    for size in 1, 4100, 99999, 1:
+        call("splice", reader, 0, second[1], 0, size, 2)
+    show("from pipe to pipe", os.read(second[0], 99999) == data)
 
 
 @case("echo text >f; ln -s f link", files=["host"])
@@ -121,19 +136,6 @@ def syncing_and_attributes():
     call("fchmodat", AT_FDCWD, "f", 0o600)
     call("sync")
     show("afterwards", (mode("f"), read("f")))
-
-
-@case("printf text >f", files=["host"])
-def asynchronous_reads():
-    context, got, fd = ctypes.c_ulong(), buffer(4), os.open("f", os.O_RDONLY)
-    call("io_setup", 1, ctypes.byref(context))
-    request = buffer(struct.pack("Q12xI3Q16x", 7, fd, ctypes.addressof(got), 4, 0))
-    for collector in "io_getevents", "io_pgetevents":
-        call("io_submit", context, 1, struct.pack("Q", ctypes.addressof(request)))
-        fill(collector, "Q8xq", context, 1, 1, ..., 0, 0)
-    call("io_cancel", context, request, buffer(32))
-    call("io_destroy", context)
-    show("read", got.raw)
 
 
 @case()
@@ -160,26 +162,13 @@ def memory():
     fd = syscall("memfd_create", "name", 0)
     os.write(fd, b"a" * PAGE + b"b")
     shared = pages(1, fd)
-    call("remap_file_pages", shared, PAGE, 0, 1, 0)
     call("msync", shared, PAGE, 4)
-    show("remapped", ctypes.string_at(shared, 1))
+    show("mapped", ctypes.string_at(shared, 1))
     child, got = fork(signal.pause), buffer(1)
     call("process_vm_writev", child, vector(buffer(b"c", 1)), 1, struct.pack("2Q", shared, 1), 1, 0)
     call("process_vm_readv", child, vector(got), 1, struct.pack("2Q", shared, 1), 1, 0)
     os.kill(child, signal.SIGKILL)
     show("from the child", (got.raw, wait(child)))
-
-
-@case()
-def memory_policy():
-    start, node = pages(1), struct.pack("Q", 1)
-    call("set_mempolicy", 2, node, 64)
-    fill("get_mempolicy", "i", ..., 0, 0, 0, 0)
-    call("mbind", start, PAGE, 2, node, 64, 0)
-    call("set_mempolicy_home_node", start, PAGE, 0, 0)
-    ctypes.memset(start, 1, 1)
-    fill("move_pages", "i", os.getpid(), 1, struct.pack("Q", start), 0, ..., 0)
-    call("migrate_pages", os.getpid(), 64, node, node)
 
 
 @case()
@@ -222,7 +211,6 @@ def clocks_and_timers():
     call("clock_gettime", ~os.getpid() << 3 | 2, now)
     call("nanosleep", SOON, 0)
     call("clock_nanosleep", time.CLOCK_MONOTONIC, 0, SOON, 0)
-    show("the clock's state", [0 <= syscall("adjtimex", buffer(512)), 0 <= syscall("clock_adjtime", 0, buffer(512))])
     call("alarm", 3600)
     call("setitimer", 0, ONCE_IN_AN_HOUR[16:] * 2, 0)
     fill("getitimer", "2q", 0, ...)

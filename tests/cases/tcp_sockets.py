@@ -316,13 +316,12 @@ def a_full_connection_holds_the_writer_back():
     server.recv(client.send(b"x"))
     show("nothing left to send", eventually(lambda: fcntl.ioctl(client, termios.TIOCOUTQ, bytes(4)) == bytes(4)))
 
-    source, sink = os.pipe()
-    fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, 1 << 20)
-    os.write(sink, bytes(200000))
-    sent = os.splice(source, client.fileno(), 200000)
+    source = os.memfd_create("zeros")
+    os.write(source, bytes(200000))
+    sent = os.sendfile(client.fileno(), source, 0, 200000)
     server.recv(sent, socket.MSG_WAITALL)
     wait_for(client, "OUT")
-    show("writable after a splice", events(client))
+    show("writable after sendfile", events(client))
 
     client.setsockopt(SOL_SOCKET, socket.SO_SNDBUF, 4096)
     sent = client.send(bytes(400000))
