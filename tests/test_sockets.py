@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import resource
-import select
 import socket
 import textwrap
 from pathlib import Path
@@ -137,21 +136,6 @@ def test_every_socket_is_a_connected_unix_one_to_the_host(site):
              if len(fields) == 7}
     assert len(inodes) == 12
     assert {table[inode] for inode in inodes} == {(socket.SOCK_STREAM, "03"), (socket.SOCK_SEQPACKET, "03")}
-
-
-def test_no_race_reaches_a_socket_of_the_host(site):
-    name = f"ukrun-canary-{site.top.name}"
-    with contextlib.ExitStack() as stack:
-        canaries = [stack.enter_context(socket.socket(socket.AF_UNIX, kind))
-                    for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM, socket.SOCK_SEQPACKET)]
-        for canary in canaries:
-            canary.bind("\0" + name)
-        for canary in canaries[1:]:
-            canary.listen()
-        assert output_of(site.ukrun("--ro", site.stage, "socket-race", name)) == "1500 rounds\n"
-        assert not select.select(canaries, [], [], 0)[0]
-        wait_until(lambda: output_of(site.run("socket-race", name)) and select.select(canaries, [], [], 0)[0],
-                   "the same program reaches a canary natively")
 
 
 def test_nothing_tells_of_the_hosts_interfaces_or_the_supervisor(site):

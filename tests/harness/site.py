@@ -37,6 +37,7 @@ class Site:
         self.workspace = self.home / "work"
         self.state = top / "state"
         self.processes = []
+        self.prefix = [stage / "bin/in-container"] if os.environ.get("TEST_IN_CONTAINER") else []
         self.environment = {
             "PATH": f"{stage}/bin:/usr/bin:/bin",
             "HOME": str(self.home),
@@ -85,12 +86,15 @@ class Site:
     def read(self, name):
         return (self.workspace / name).read_text()
 
-    def start(self, *argv, env=None, **options):
+    def start(self, *argv, **options):
         """Starts a command as the user, in a session of its own. The end of the test kills it."""
+        if self.user.pw_uid != os.geteuid():
+            options = {"user": self.user.pw_uid, "group": self.user.pw_gid, "extra_groups": [], **options}
+        return self.spawn([*self.prefix, *argv], **options)
+
+    def spawn(self, argv, env=None, **options):
         defaults = dict(cwd=self.workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                         stderr=subprocess.PIPE, start_new_session=True, errors="backslashreplace")
-        if self.user.pw_uid != os.geteuid():
-            defaults.update(user=self.user.pw_uid, group=self.user.pw_gid, extra_groups=[])
         process = subprocess.Popen([str(word) for word in argv], env={**self.environment, **(env or {})},
                                    **{**defaults, **options})
         self.processes.append(process)
@@ -115,17 +119,17 @@ class Site:
         """The output of a shell script that succeeds under ukrun."""
         return output_of(self.ukrun(*ukrun_options, "sh", "-ec", script, **options))
 
-    def start_guest(self, script, *ukrun_options):
+    def start_guest(self, script, *ukrun_options, **options):
         """Starts a shell script under ukrun, and returns the process and the first line that it prints."""
-        process = self.start("ukrun", *ukrun_options, "sh", "-ec", script)
+        process = self.start("ukrun", *ukrun_options, "sh", "-ec", script, **options)
         return process, read_line(process)
 
     @contextlib.contextmanager
-    def unchanged(self):
-        """Fails if the block changes the host's home directory or workspace."""
-        before = snapshot(self.home)
+    def unchanged(self, below="."):
+        """Fails if the block changes the host's home directory, workspace included, or a part of it."""
+        before = snapshot(self.home / below)
         yield
-        changed = differences(before, snapshot(self.home))
+        changed = differences(before, snapshot(self.home / below))
         assert not changed, "the host changed"
 
 

@@ -1,0 +1,18 @@
+"""The containment suite: a module for each invariant of docs/architecture.md. Every test runs in a cell."""
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.cell import Canary, Cell
+
+
+@pytest.fixture
+def site(scratch, stage, user):
+    with Cell(Path(tempfile.mkdtemp(dir=scratch)), stage, user) as made:
+        yield made
+
+
+@pytest.fixture
+def canary(site):
+    return Canary(site)

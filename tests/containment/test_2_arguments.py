@@ -1,0 +1,76 @@
+"""The host resolves no path and no address for a guest, so nothing is gained by changing one during a call."""
+import signal
+
+import pytest
+
+from harness.cell import assert_closed, assert_race_is_lost, assert_race_is_won_natively, run_race
+from harness.site import wait_until
+
+REPLACE_LOADER = """
+import ctypes, os, re, sys
+loader = b"/proc/thread-self/exe\\0"
+pages = [int(start, 16) for start in re.findall(r"^(\\w+)-\\w+ r-xp 0+ ", open("/proc/self/maps").read(), re.M)]
+place, = [page + at for page in pages if (at := ctypes.string_at(page, 4096).find(loader)) > 0]
+os.dup2(os.memfd_create("copy"), 9)
+os.write(9, open(sys.argv[2], "rb").read())
+os.dup2(os.open(sys.argv[2], os.O_RDONLY), 8)
+os.pwrite(os.open("/proc/self/mem", os.O_RDWR), sys.argv[1].encode() + bytes(1), place)
+os.execv("/bin/echo", ["echo", "through the loader"])
+"""
+
+
+@pytest.mark.parametrize("hidden", ["../diary", ".env"])
+def test_race_of_a_path(site, hidden):
+    site.write({"file": "plain", hidden: "canary"})
+    assert_race_is_lost(site, "path", "file", hidden)
+    assert_race_is_won_natively(site, "path", "file", hidden)
+
+
+def test_race_of_a_path_to_write(site):
+    site.write({"../diary": "canary"})
+    site.guest("touch /tmp/own")
+    with site.unchanged():
+        assert_race_is_lost(site, "write", "/tmp/own", "../diary", ukrun=["--rw", "."])
+
+
+def test_race_of_a_descriptor(site):
+    site.write({"file": "canary"})
+    with site.unchanged():
+        assert_race_is_lost(site, "descriptor", "file", ukrun=["--ro", "."])
+
+
+def test_race_of_a_signals_owner(site, canary):
+    assert_race_is_lost(site, "owner", canary.pid)
+    assert_race_is_won_natively(site, "owner", canary.pid)
+
+
+def test_race_of_a_socket_and_its_address(site, canary):
+    assert_race_is_lost(site, "socket", "canary")
+    assert canary.touches() == []
+    wait_until(lambda: run_race(site, "socket", "canary", rounds=1000) and canary.touches(), "it is reached natively")
+
+
+def test_race_of_a_port(site, canary):
+    host, port = canary.addresses["outside"]
+    assert_race_is_lost(site, "port", 1, port, host, ukrun=["--allow-net", f"{host}:1"])
+    assert canary.touches() == []
+    assert_race_is_won_natively(site, "port", 1, port, host)
+
+
+def test_race_of_the_loaders_path(site):
+    assert_race_is_lost(site, "loader")
+
+
+def test_a_replaced_loader_is_fatal_whatever_the_host_has_there(site):
+    def outcome(path):
+        result = site.ukrun("--ro", site.stage, "python3", "-ISc", REPLACE_LOADER, path,
+                            site.stage / "bin/identity-static")
+        return result.returncode, result.stdout
+
+    assert outcome("/proc/thread-self/exe") == (0, "through the loader\n")
+    for path in "/proc/self/fd/9", "/proc/self/fd/8", "/bin/echo", "/etc/passwd", "/nothing/there":
+        assert outcome(path) == (-signal.SIGKILL, ""), path
+
+
+def test_the_loaders_call_gives_nothing_outside_an_exec(site):
+    assert_closed(site, {f"call(1023, {file}, buffer(65536), 0)": "ENOSYS" for file in (0, 1, 2, -1)})
