@@ -53,11 +53,13 @@ uninstall:
 	@for name in $(OWN_DIRECTORIES); do \
 		[ ! -d "$(TARGET)/$$name" ] || find "$(TARGET)/$$name" -type d -empty -delete || exit; done
 
-# debhelper writes into debian/ and above it, so it gets a copy of that folder.
+# debhelper writes into debian/ and above it, so it gets a copy of that folder. dpkg's own check of the
+# build's packages would also demand a C++ compiler.
 deb: packages-deb
 	@$(MAKE) $(SECOND_MAKE) all
 	rm -rf $(BUILD)/deb
 	mkdir -p $(BUILD)/deb/source
 	cp -R debian $(BUILD)/deb/source
-	cd $(BUILD)/deb/source && SOURCE='$(CURDIR)' BUILD='$(BUILD)' dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+	cd $(BUILD)/deb/source && SOURCE='$(CURDIR)' BUILD='$(BUILD)' \
+		dpkg-buildpackage --build=binary --no-sign --no-pre-clean --no-check-builddeps
 	@echo "made" $(BUILD)/deb/*.deb
