@@ -269,3 +269,12 @@ def a_semaphore_excludes_under_load():
         counter = ctypes.c_long.from_address(call("shmat", segment, 0, 0))
         operate(name, (0, 1))
         show("counted", ([wait(child) for child in [fork(count) for _ in range(4)]], counter.value))
+
+
+@case()
+def semop_itself():
+    """glibc's semop() calls semtimedop; musl's does not."""
+    with made("sem", 1) as name:
+        for change, flags in (2, 0), (-1, 0), (-2, NOWAIT):
+            attempt("semop", call, "syscall", 65, name, struct.pack("Hhh", 0, change, flags), 1)
+        show("left", values(name, 1))
