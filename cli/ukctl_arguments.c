@@ -6,6 +6,10 @@
 #include "base/message.h"
 #include "cli/ukctl.h"
 
+enum {
+	USAGE_WIDTH = 22
+};
+
 static bool names_option(const char *word, const char *name, char letter)
 {
 	return word[1] == '-' ? strcmp(word + 2, name) == 0 : word[1] == letter && !word[2];
@@ -133,8 +137,11 @@ static void print_commands(const struct command *const *commands)
 		const struct command *command = *commands;
 		AUTO_FREE char *usage =
 			string_format("%s %s", command->name, command->usage ? command->usage : "");
+		bool fits = strlen(usage) <= USAGE_WIDTH;
 
-		printf("  %-22s %s\n", usage, command->summary);
+		if (!fits)
+			printf("  %s\n", usage);
+		printf("  %-*s %s\n", USAGE_WIDTH, fits ? usage : "", command->summary);
 	}
 }
 

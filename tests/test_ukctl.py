@@ -22,7 +22,7 @@ def test_misuse(site, arguments, cause):
 
 def test_every_command_has_help(site):
     listed = ukctl(site, "--help").split("Commands:\n")[1].split("\n\n")[0]
-    commands = [line.split()[0] for line in listed.splitlines()]
+    commands = [line.split()[0] for line in listed.splitlines() if line[2] != " "]
     assert {"discard", "cp", "prune"} <= set(commands)
     for command in commands:
         assert ukctl(site, command, "--help").startswith(f"Usage: ukctl {command} ")
