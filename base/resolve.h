@@ -22,3 +22,9 @@ char *path_resolve_on_host(const char *path);
 
 bool path_exists(const char *directory, const char *name);
 bool path_is_directory(const char *path);
+
+/* Shells leave the tilde alone in --ro=~/data and in data:~/data, and no shell reads a policy file. */
+static inline bool path_starts_at_home(const char *typed)
+{
+	return typed[0] == '~' && (typed[1] == '/' || !typed[1]);
+}

@@ -77,3 +77,25 @@ struct strings strings_split(const char *text, const char *separators)
 	}
 	return pieces;
 }
+
+static int compare(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+	size_t kept = 1;
+
+	if (!list->count)
+		return;
+	qsort(list->items, list->count, sizeof(char *), compare);
+	for (size_t i = 1; i < list->count; i++) {
+		if (strcmp(list->items[kept - 1], list->items[i]) == 0)
+			free(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->items[kept] = NULL;
+	list->count = kept;
+}

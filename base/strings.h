@@ -24,6 +24,7 @@ char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2)
 void strings_add(struct strings *list, const char *string);
 void strings_take(struct strings *list, char *string);
 bool strings_contain(const struct strings *list, const char *string);
+void strings_sort(struct strings *list); /* and drops repeats */
 void strings_free(struct strings *list);
 
 /* The pieces of `text` between any of `separators`, without the empty ones. NULL has none. */

@@ -1,11 +1,11 @@
 #include "changes/discard.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/listing.h"
 #include "base/resolve.h"
 #include "base/strings.h"
 #include "store/forget.h"
@@ -47,15 +47,13 @@ static int hide_unless_replaced(struct store *store, int64_t directory, const ch
 /* Makes a directory that hides the host's merge it instead, and show the same: each name gets a whiteout. */
 static int merge_hiding_all(struct store *store, struct store_node *directory, const char *path)
 {
-	DIR *listing = opendir(path);
+	AUTO_LISTING DIR *listing = opendir(path);
 	int err = 0;
 
 	if (!listing)
 		return last_error();
-	for (const struct dirent *entry; !err && (entry = readdir(listing));)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			err = hide_unless_replaced(store, directory->id, entry->d_name);
-	closedir(listing);
+	for (const struct dirent *entry; !err && (entry = listing_next(listing));)
+		err = hide_unless_replaced(store, directory->id, entry->d_name);
 	directory->origin = string_copy(path);
 	return err ? err : touch_directory(store, directory);
 }

@@ -1,6 +1,5 @@
 #include "changes/disk.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
@@ -8,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/sparse.h"
 
 enum {
@@ -70,40 +70,15 @@ int disk_look(const char *path, struct store_version *version, char **target)
 
 int disk_list(const char *path, struct strings *names)
 {
-	int fd = disk_open(path, O_RDONLY | O_DIRECTORY), err;
-	DIR *listing;
+	int fd = disk_open(path, O_RDONLY | O_DIRECTORY);
 
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
-	listing = must_allocate(fdopendir(fd));
-	for (const struct dirent *entry; errno = 0, (entry = readdir(listing));)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			strings_add(names, entry->d_name);
-	err = -errno;
-	closedir(listing);
-	return err;
-}
+	AUTO_LISTING DIR *listing = must_allocate(listing_adopt(fd));
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-void names_sort(struct strings *names)
-{
-	size_t kept = 1;
-
-	if (!names->count)
-		return;
-	qsort(names->items, names->count, sizeof(char *), compare_names);
-	for (size_t i = 1; i < names->count; i++) {
-		if (strcmp(names->items[kept - 1], names->items[i]) == 0)
-			free(names->items[i]);
-		else
-			names->items[kept++] = names->items[i];
-	}
-	names->items[kept] = NULL;
-	names->count = kept;
+	for (const struct dirent *entry; (entry = listing_next(listing));)
+		strings_add(names, entry->d_name);
+	return -errno;
 }
 
 bool version_equal(const struct store_version *a, const struct store_version *b)

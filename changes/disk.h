@@ -17,9 +17,6 @@ int disk_open_parent(const char *path);
 int disk_look(const char *path, struct store_version *version, char **target);
 int disk_list(const char *path, struct strings *names);
 
-/* Sorts them, and drops repeats. */
-void names_sort(struct strings *names);
-
 bool version_equal(const struct store_version *a, const struct store_version *b);
 
 /* Copies a regular file, holes as holes, to a new private one. Returns that, open for writing. */

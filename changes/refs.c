@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/text.h"
 
 enum {
 	REF_FILE_MAX = 4096,
@@ -104,7 +105,7 @@ int refs_read_head(const struct review *review, const struct shown *directory, c
 	if (err)
 		return err == -EFBIG ? -EBADMSG : err;
 	text.data[strcspn(text.data, "\r\n")] = 0;
-	if (strncmp(text.data, prefix, strlen(prefix)) != 0)
+	if (!text_starts_with(text.data, prefix))
 		return parse_id(text.data, &head->id) ? 0 : -EBADMSG;
 	if (!is_valid_name(text.data + strlen(prefix)))
 		return -EBADMSG;
@@ -180,6 +181,6 @@ int refs_list_layer(const struct refs *refs, struct strings *names)
 	for (const struct packed_ref *ref = refs->packed; ref && refs->packed_in_layer; ref = ref->hh.next)
 		if (is_valid_name(ref->name))
 			strings_add(names, ref->name);
-	names_sort(names);
+	strings_sort(names);
 	return err;
 }

@@ -165,7 +165,7 @@ static int expand(struct scan *scan, struct change *directory)
 		hold_whole(directory, HOLD_UNREADABLE);
 	if (err || !names.count)
 		return err == -EACCES ? 0 : err;
-	names_sort(&names);
+	strings_sort(&names);
 	err = read_rules(scan, directory);
 	for (size_t i = 0; !err && i < names.count; i++)
 		if (is_scanned(directory, names.items[i]))

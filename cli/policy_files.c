@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/message.h"
 #include "base/resolve.h"
+#include "base/text.h"
 #include "cli/installation.h"
 #include "store/trust.h"
 
@@ -41,9 +43,25 @@ static char *find_base(const char *path)
 	AUTO_FREE char *parent = path_parent(path);
 	AUTO_FREE char *real = path_resolve_on_host(parent);
 
-	if (strcmp(real, "/dev") == 0 || strncmp(real, "/proc/", strlen("/proc/")) == 0)
+	if (strcmp(real, "/dev") == 0 || text_starts_with(real, "/proc/"))
 		return path_resolve_on_host("/proc/self/cwd");
 	return take_pointer(real);
+}
+
+static void refuse_name(const char *name, const char *place)
+{
+	AUTO_LISTING DIR *listing = opendir(place);
+	AUTO_STRINGS struct strings names = {0};
+	AUTO_BUFFER struct buffer choices = {0};
+
+	for (const struct dirent *entry; (entry = listing_next(listing));)
+		if (strcmp(strchrnul(entry->d_name, '.'), ".ini") == 0)
+			strings_take(&names,
+				     must_allocate(strndup(entry->d_name, strcspn(entry->d_name, "."))));
+	strings_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		buffer_printf(&choices, "%s%s", i ? ", " : ", or one of: ", names.items[i]);
+	message("no policy %s, as a file or in %s; give a file's path%s", name, place, choices.data ?: "");
 }
 
 /* An installed policy comes first, so that a repository cannot put a file in its place. */
@@ -57,7 +75,7 @@ static char *find_named(const char *name, const char *directory)
 	if (is_name && access(installed, F_OK) == 0)
 		return take_pointer(installed);
 	if (is_name && !path_exists(base, name)) {
-		message("no policy %s, as a file or in %s; give a file's path", name, place);
+		refuse_name(name, place);
 		return NULL;
 	}
 	return strncmp(name, "~/", 2) == 0 ? path_join(policy_find_home(), name + 2) : path_join(base, name);

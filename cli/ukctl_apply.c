@@ -133,8 +133,7 @@ static enum ukctl_status apply(struct invocation *call)
 	fflush(stdout);
 	if (refused) {
 		message("nothing was applied: the host has changed these files too; `ukctl apply --force` "
-			"takes the "
-			"sandbox's, and `ukctl discard PATH` keeps the host's");
+			"takes the sandbox's, and `ukctl discard PATH` keeps the host's");
 		return UKCTL_CONFLICT;
 	}
 	survey_explain_holds(&survey, call->options[OPTION_IGNORED] ? is_any : is_unignored, "apply");
@@ -203,8 +202,7 @@ static enum ukctl_status report_unapply(const struct invocation *call, json_t *l
 			"PATH` makes room for the host's");
 	else if (refused)
 		message("nothing was taken back: the host has changed these files since; with --force, its "
-			"versions "
-			"move into the sandbox");
+			"versions move into the sandbox");
 	else if (is_done)
 		notice("took the last apply back; its changes are in the sandbox again");
 	return refused ? UKCTL_CONFLICT : UKCTL_OK;

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/quote.h"
 #include "base/resolve.h"
+#include "base/text.h"
 
 enum {
 	/* A directory that comes or goes with more files than this gets one line. */
@@ -130,8 +131,7 @@ static bool is_below_any(const struct change *change, struct buffer *directories
 	for (; directories->size; directories->size -= sizeof(void *)) {
 		const char *top = items[directories->size / sizeof(void *) - 1]->path;
 
-		if (strncmp(change->path, top, strlen(top)) == 0 &&
-		    (unsigned char)change->path[strlen(top)] <= '/')
+		if (text_starts_with(change->path, top) && (unsigned char)change->path[strlen(top)] <= '/')
 			return change->path[strlen(top)] == '/';
 	}
 	return false;

@@ -140,7 +140,7 @@ static enum ukctl_status run(struct invocation *call)
 	enum ukctl_status status = survey_take(&survey, call, SURVEY_COMMITS);
 	int err = status ? 0 : outside_visit(&survey.set, add_outside, &outside);
 
-	names_sort(&outside.lines);
+	strings_sort(&outside.lines);
 	/* Its links to the layer's objects must go before a closed pipe can end us. */
 	for (struct import *import = survey.imports; import; import = import->next)
 		objects_close(&import->objects);

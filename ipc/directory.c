@@ -1,6 +1,5 @@
 #include "ipc/directory.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -11,6 +10,8 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
+#include "base/text.h"
 
 #define BELL_PREFIX "run-"
 
@@ -100,7 +101,7 @@ static bool is_answered(int directory, const char *name)
 static bool is_in_use(DIR *listing)
 {
 	for (const struct dirent *entry; (entry = readdir(listing));)
-		if (!strncmp(entry->d_name, BELL_PREFIX, strlen(BELL_PREFIX)) &&
+		if (text_starts_with(entry->d_name, BELL_PREFIX) &&
 		    is_answered(dirfd(listing), entry->d_name))
 			return true;
 	return false;
@@ -109,20 +110,15 @@ static bool is_in_use(DIR *listing)
 void directory_sweep(const struct sandbox *sandbox)
 {
 	int fd = open_locked(sandbox);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_LISTING DIR *listing = listing_adopt(fd);
 	pid_t other;
 
-	if (!listing) {
-		cleanup_close(&fd);
-		return;
-	}
-	if (!sandbox_list_runs(sandbox, &other, 1) && !is_in_use(listing)) {
+	if (listing && !sandbox_list_runs(sandbox, &other, 1) && !is_in_use(listing)) {
 		rewinddir(listing);
 		for (const struct dirent *entry; (entry = readdir(listing));)
 			unlinkat(fd, entry->d_name, 0);
 		unlinkat(sandbox->dir, DIRECTORY_NAME, AT_REMOVEDIR);
 	}
-	closedir(listing);
 }
 
 bool directory_run_is_live(int64_t run)

@@ -63,8 +63,7 @@ static int copy_value(struct secret_values *values, const char *variable)
 	for (size_t i = 0; i < size; i++) {
 		if (iscntrl((unsigned char)value[i]) || i == NETWORK_TEXT_MAX) {
 			message("--secret: %s has several lines, a control character or more than 16 KiB, so "
-				"no HTTP "
-				"header can carry it; check its value",
+				"no HTTP header can carry it; check its value",
 				variable);
 			return -EINVAL;
 		}

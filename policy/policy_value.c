@@ -147,14 +147,9 @@ static int read_flag(struct policy_line *line, const char *text)
 	return line->turns_off || is_among(text, "true yes on 1") ? 0 : refuse(line, "write true or false");
 }
 
-static bool starts_at_home(const char *text)
-{
-	return text[0] == '~' && (text[1] == '/' || !text[1]);
-}
-
 static char *make_absolute(const struct policy_source *source, const char *text)
 {
-	if (starts_at_home(text))
+	if (path_starts_at_home(text))
 		return string_format("%s%s", source->home, text + 1);
 	if (strcmp(text, ".") == 0)
 		return string_copy(source->base);
@@ -206,7 +201,7 @@ static int read_mount(struct policy_line *line, const struct policy_source *sour
 	const char *colon = access(line->value, F_OK) == 0 ? NULL : strrchr(text, ':');
 	AUTO_FREE char *host = must_allocate(strndup(line->value, strlen(line->value) - strlen(colon ?: "")));
 
-	if (colon && (colon == text || (colon[1] != '/' && !starts_at_home(colon + 1))))
+	if (colon && (colon == text || (colon[1] != '/' && !path_starts_at_home(colon + 1))))
 		return refuse(line, "write HOST or HOST:GUEST, where GUEST is an absolute path");
 	/* Whether a file for `rw` may be missing depends on the other mounts. */
 	if (access(host, F_OK) == 0 || (errno == ENOENT && strcmp(line->option->name, "rw") == 0))
@@ -221,7 +216,7 @@ static int read_pattern(struct policy_line *line, const struct policy_source *so
 	struct patterns trial = {0};
 	int negated = *text == '!';
 
-	line->value = starts_at_home(text + negated)
+	line->value = path_starts_at_home(text + negated)
 			      ? string_format("%.*s%s%s", negated, text, source->home, text + negated + 1)
 			      : string_copy(text);
 	int err = patterns_add(&trial, line->value);

@@ -1,15 +1,16 @@
 #include "policy/repository.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "base/text.h"
 
 enum {
 	GIT_FILE_MAX = 1 << 20,
@@ -42,7 +43,7 @@ static char *read_pointer(const char *directory, const char *name, const char *p
 {
 	AUTO_STRINGS struct strings lines = read_lines(directory, name);
 
-	if (!lines.count || strncmp(lines.items[0], prefix, strlen(prefix)) != 0)
+	if (!lines.count || !text_starts_with(lines.items[0], prefix))
 		return NULL;
 	return resolve_from(directory, lines.items[0] + strlen(prefix));
 }
@@ -196,14 +197,11 @@ char *repository_trace_links(struct strings *paths, const char *directory, const
 void repository_trace_hooks(struct strings *paths, const char *directory, const char *name)
 {
 	AUTO_FREE char *hooks = repository_trace_links(paths, directory, name);
-	DIR *listing = opendir(hooks);
+	AUTO_LISTING DIR *listing = opendir(hooks);
 
-	if (!listing)
-		return;
-	for (const struct dirent *entry; (entry = readdir(listing));)
+	for (const struct dirent *entry; (entry = listing_next(listing));)
 		if (entry->d_type == DT_LNK || (entry->d_type == DT_UNKNOWN && entry->d_name[0] != '.'))
 			free(repository_trace_links(paths, hooks, entry->d_name));
-	closedir(listing);
 }
 
 /* The paths that a key gives in a configuration file. Relative ones start at `base`. */

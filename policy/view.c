@@ -123,15 +123,9 @@ char *view_follow_guest(struct view *view, const char *path)
 	return path_resolve(path, read_guest_link, view);
 }
 
-/* Shells leave the tilde alone in --ro=~/data and in data:~/data. */
-static bool starts_at_home(const char *typed)
-{
-	return typed[0] == '~' && (typed[1] == '/' || !typed[1]);
-}
-
 char *view_absolute(const struct view *view, const char *typed)
 {
-	if (starts_at_home(typed))
+	if (path_starts_at_home(typed))
 		return string_format("%s%s", view->home, typed + 1);
 	if (*typed == '/' || view->cwd)
 		return path_join(view->cwd, typed);
@@ -204,7 +198,7 @@ static int add_request(struct view *view, const struct mount_request *request, b
 	const char *place = split_request(text);
 	AUTO_FREE char *typed = NULL, *typed_guest = NULL, *host = NULL, *guest = NULL;
 
-	if (!*text || (place && *place != '/' && !starts_at_home(place)))
+	if (!*text || (place && *place != '/' && !path_starts_at_home(place)))
 		return refuse(request, "write HOST or HOST:GUEST, where GUEST is an absolute path");
 	typed = view_absolute(view, text);
 	if (!typed)

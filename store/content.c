@@ -1,11 +1,11 @@
 /* Content files. Each is made before the commit that names it, and removed after the one that forgets it. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/path.h"
 #include "store/database.h"
 #include "store/ledger.h"
@@ -113,18 +113,12 @@ void content_finish(struct store *store, bool committed)
 
 void content_filter(struct store *store, bool (*is_wanted)(int64_t content, void *data), void *data)
 {
-	int fd = open_files(store) ? -1 : openat(store->files, ".", O_RDONLY | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-	const struct dirent *entry;
+	AUTO_LISTING DIR *listing =
+		listing_adopt(open_files(store) ? -1 : openat(store->files, ".", O_RDONLY | O_CLOEXEC));
 
-	if (!listing) {
-		cleanup_close(&fd);
-		return;
-	}
-	while ((entry = readdir(listing)))
+	for (const struct dirent *entry; (entry = listing_next(listing));)
 		if (entry->d_name[0] != '.' && !is_wanted(parse_id(entry->d_name), data))
 			remove_name(store->files, entry->d_name);
-	closedir(listing);
 }
 
 static bool may_be_named(int64_t content, void *store)

@@ -1,6 +1,5 @@
 #include "store/snapshot.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/listing.h"
 #include "base/progress.h"
 #include "base/strings.h"
 #include "store/database.h"
@@ -281,11 +281,9 @@ static bool is_listed(int64_t content, void *data)
 static void remove_unlisted_files(const struct store *store, const struct snapshots *list)
 {
 	AUTO_FREE char *folder = string_format("%s/" FOLDER, store->sandbox->path);
-	DIR *listing = opendir(folder);
+	AUTO_LISTING DIR *listing = opendir(folder);
 
-	if (!listing)
-		return;
-	for (const struct dirent *entry; (entry = readdir(listing));) {
+	for (const struct dirent *entry; (entry = listing_next(listing));) {
 		int64_t epoch = strtoll(entry->d_name, NULL, 10);
 		size_t i = 0;
 
@@ -294,7 +292,6 @@ static void remove_unlisted_files(const struct store *store, const struct snapsh
 		if (i == list->count)
 			unlinkat(dirfd(listing), entry->d_name, 0);
 	}
-	closedir(listing);
 }
 
 /* Any doubt keeps everything, until the next snapshot is deleted. */

@@ -1,12 +1,12 @@
 #include "store/state.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/resolve.h"
 #include "base/strings.h"
 #include "base/tree.h"
@@ -29,17 +29,15 @@ static int make_directories(const char *path)
 
 static bool holds_only_state(const char *path)
 {
-	static const char *const expected[] = {".", "..", STATE_SANDBOXES, STATE_THROWAWAY, STATE_TRUSTED};
-	DIR *listing = opendir(path);
+	static const char *const expected[] = {STATE_SANDBOXES, STATE_THROWAWAY, STATE_TRUSTED};
+	AUTO_LISTING DIR *listing = opendir(path);
 	bool known = listing != NULL;
 
-	for (const struct dirent *entry; known && (entry = readdir(listing));) {
+	for (const struct dirent *entry; known && (entry = listing_next(listing));) {
 		known = false;
 		for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
 			known = known || strcmp(entry->d_name, expected[i]) == 0;
 	}
-	if (listing)
-		closedir(listing);
 	return known;
 }
 
@@ -91,12 +89,9 @@ static void remove_if_abandoned(const char *area, const char *name)
 void state_sweep(const char *state_dir)
 {
 	AUTO_FREE char *area = path_join(state_dir, STATE_THROWAWAY);
-	DIR *listing = opendir(area);
+	AUTO_LISTING DIR *listing = opendir(area);
 
-	if (!listing)
-		return;
-	for (const struct dirent *entry; (entry = readdir(listing));)
+	for (const struct dirent *entry; (entry = listing_next(listing));)
 		if (entry->d_name[0] != '.')
 			remove_if_abandoned(area, entry->d_name);
-	closedir(listing);
 }

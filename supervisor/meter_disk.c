@@ -1,12 +1,12 @@
 /* By how much the sandbox's directory has grown since the run began, and the files that the ledger follows.
  */
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "store/ledger.h"
 #include "supervisor/meter.h"
@@ -28,14 +28,10 @@ static bool counts(const char *name)
 static int64_t size_below(int parent, const char *name, int depth) /* NOLINT(misc-no-recursion) */
 {
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_LISTING DIR *listing = listing_adopt(fd);
 	int64_t size = 0;
 
-	if (!listing) {
-		cleanup_close(&fd);
-		return 0;
-	}
-	for (const struct dirent *entry; (entry = readdir(listing));) {
+	for (const struct dirent *entry; (entry = listing_next(listing));) {
 		struct stat status;
 
 		if (!counts(entry->d_name) || fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
@@ -45,7 +41,6 @@ static int64_t size_below(int parent, const char *name, int depth) /* NOLINT(mis
 		if (S_ISDIR(status.st_mode) && depth < DEPTH_MAX)
 			size += size_below(fd, entry->d_name, depth + 1);
 	}
-	closedir(listing);
 	return size;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "guest/host_proc.h"
 #include "vfs/operations.h"
 
@@ -16,7 +17,7 @@ int socket_argument_read(const struct call *call, struct socket_argument *socket
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->task->caller.tid, call_int(call, 0));
 	if (readlink(path, target, sizeof(target) - 1) < 0)
 		return errno == ENOENT ? -EBADF : last_error();
-	if (strncmp(target, prefix, strlen(prefix)) != 0)
+	if (!text_starts_with(target, prefix))
 		return -ENOTSOCK;
 	socket->id = strtoull(target + strlen(prefix), NULL, 10);
 	return net_describe(socket->id, &socket->facts) ? NET_HOST : 0;

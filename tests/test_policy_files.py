@@ -108,7 +108,7 @@ def test_a_pipe_and_an_installed_policy(site):
     program = shutil.copy(site.stage / "bin/ukrun", site.top / "prefix/bin")
     assert output_of(site.run(program, "--policy", "web", "sh", "-c", SHOW)) == "installed\n"
     result = site.run(program, "--policy", "other", "true")
-    assert result.returncode == 125 and "prefix/share/ukrun/policies" in result.stderr
+    assert result.returncode == 125 and "prefix/share/ukrun/policies" in result.stderr and "of: web" in result.stderr
 
 
 def test_the_order(site):

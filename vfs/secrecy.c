@@ -1,9 +1,9 @@
 #include "vfs/secrecy.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/path.h"
 #include "policy/files.h"
 #include "vfs/denial.h"
@@ -218,26 +218,13 @@ static int check_directory(struct move *move, const char *directory)
 {
 	int err = aim(move, directory, "");
 	int fd = err ? err : host_open_path(&move->from, O_RDONLY | O_DIRECTORY, 0);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_LISTING DIR *listing = listing_adopt(fd);
 
-	if (!listing) {
-		cleanup_close(&fd);
+	if (!listing)
 		return -EXDEV;
-	}
-	while (!err) {
-		const struct dirent *entry;
-
-		errno = 0;
-		entry = readdir(listing);
-		if (!entry) {
-			err = errno ? -EXDEV : 0;
-			break;
-		}
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			err = check_entry(move, directory, fd, entry);
-	}
-	closedir(listing);
-	return err;
+	for (const struct dirent *entry; !err && (entry = listing_next(listing));)
+		err = check_entry(move, directory, fd, entry);
+	return err ?: errno ? -EXDEV : 0;
 }
 
 int secrecy_check_move(struct node *directory, const struct node *to)

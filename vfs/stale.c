@@ -142,8 +142,7 @@ static void print_warning(const struct versions *file, size_t earlier)
 		notice("more of the sandbox's copies hide changes on the host; `ukctl status` lists them");
 	else if (strcmp(basename(path), PACKED_REFS) == 0)
 		notice("git has packed refs on both sides, and the sandbox's %s hides the host's, so "
-		       "branches "
-		       "and tags may be missing or old; join them with `ukctl apply`",
+		       "branches and tags may be missing or old; join them with `ukctl apply`",
 		       inside ? inside : path);
 	else
 		notice("the host has %s %s, but the sandbox's copy is used; merge with `ukctl apply`, or "

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/file_rules.h"
 #include "store/forget.h"
 #include "store/git_index.h"
@@ -142,7 +143,7 @@ static int read_head(enum side side, const char *directory, struct head *head)
 		err = append_line(&head->text, file.data);
 	if (err || !head->text.size)
 		return err ? err : -EINVAL;
-	if (strncmp(head->text.data, SYMBOLIC, strlen(SYMBOLIC)) != 0)
+	if (!text_starts_with(head->text.data, SYMBOLIC))
 		return buffer_append_string(&head->commit, head->text.data);
 	return read_ref(side, common, head->text.data + strlen(SYMBOLIC), &head->commit);
 }

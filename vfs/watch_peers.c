@@ -1,12 +1,12 @@
 #include "vfs/watch_peers.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 
 #define DIRECTORY "watchers"
 
@@ -121,16 +121,11 @@ void watch_peers_forget(void)
 static void find_peers(void)
 {
 	int fd = openat(vfs.sandbox->dir, DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-	const struct dirent *entry;
+	AUTO_LISTING DIR *listing = listing_adopt(fd);
 
 	watch_peers_forget();
 	peers.generation = vfs.generation;
-	if (!listing) {
-		cleanup_close(&fd);
-		return;
-	}
-	while ((entry = readdir(listing))) {
+	for (const struct dirent *entry; (entry = listing_next(listing));) {
 		long pid = strtol(entry->d_name, NULL, 10);
 		int peer = !pid || pid == getpid()
 				   ? -1
@@ -141,7 +136,6 @@ static void find_peers(void)
 		if (peer >= 0 && buffer_append(&peers.fds, &peer, sizeof(peer)))
 			close(peer);
 	}
-	closedir(listing);
 }
 
 void watch_peers_tell(const struct watch_report *report, const struct node *node)

@@ -71,8 +71,7 @@ int proxy_configure(void)
 	/* The URL may hold a password, so it is not repeated. */
 	if (strstr(start, "://") || !peer_parse(&proxy, host, strcspn(host, "/ \r\n"))) {
 		message("https_proxy is not of the form http://[USER:PASSWORD@]HOST[:PORT]; correct it, or "
-			"unset "
-			"it for ukrun");
+			"unset it for ukrun");
 		return -EINVAL;
 	}
 	if (!proxy.port)
