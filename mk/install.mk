@@ -25,7 +25,9 @@ POLICY_FILES := $(foreach file,$(wildcard share/ukrun/policies/*.ini),$(file):$(
 
 # Debian's zsh looks in one place below /usr/local, and in another below /usr.
 ZSH_COMPLETIONS ?= share/zsh/site-functions
-DOCUMENTS := $(wildcard *.md docs/*.md examples/*)
+SCRIPTS := $(wildcard examples/*.py examples/*.sh)
+SCRIPT_FILES := $(foreach file,$(SCRIPTS),$(file):share/doc/ukrun/$(file))
+DOCUMENTS := $(filter-out $(SCRIPTS),$(wildcard *.md docs/*.md examples/*))
 READING_FILES := \
 	$(foreach file,$(MANUALS),$(file):share/man/man$(subst .,,$(suffix $(file)))/$(notdir $(file))) \
 	$(foreach file,$(DOCUMENTS),$(file):share/doc/ukrun/$(file)) \
@@ -45,11 +47,13 @@ install-programs: programs
 
 install: install-programs manuals
 	@$(call install_files,644,$(READING_FILES))
+	@$(call install_files,755,$(SCRIPT_FILES))
 	@echo "installed in $(TARGET); \`ukctl doctor\` checks this host"
 
 # A policy that someone added stays, with its directory.
 uninstall:
-	@for pair in $(PROGRAM_FILES) $(POLICY_FILES) $(READING_FILES); do rm -f "$(TARGET)/$${pair#*:}" || exit; done
+	@for pair in $(PROGRAM_FILES) $(POLICY_FILES) $(READING_FILES) $(SCRIPT_FILES); do \
+		rm -f "$(TARGET)/$${pair#*:}" || exit; done
 	@for name in $(OWN_DIRECTORIES); do \
 		[ ! -d "$(TARGET)/$$name" ] || find "$(TARGET)/$$name" -type d -empty -delete || exit; done
 

@@ -19,6 +19,7 @@ def assert_works(site, prefix):
     assert all(check["ok"] for check in report(site, "doctor")["checks"] if check["name"].startswith("ukrun-"))
     site.guest("echo new >file", "--policy", "github-public")
     assert site.host("test ! -e file; ukctl apply >&2; cat file") == "new\n"
+    assert site.host(f"PROJECT=$PWD {prefix}/share/doc/ukrun/examples/sandboxed-shell.sh -c 'cat file'") == "new\n"
     for section, page in ("1", "ukrun"), ("1", "ukctl"), ("5", "ukrun-policy"):
         assert site.host(f"man -w {section} {page}").startswith(str(prefix))
 

@@ -16,6 +16,7 @@ def directives(interface: Interface) -> dict[str, Callable[[str], str]]:
     options = {"ukrun": interface.ukrun, "ukctl": interface.ukctl}
     fish_conditions = {"ukrun": "-n __ukrun_before_command", "ukctl": ""}
     return {
+        "synopsis": lambda program: manual.synopsis(interface.synopses[program]),
         "part": manual.part,
         "section": manual.section,
         "options": lambda program: manual.options(options[program]),

@@ -45,6 +45,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Interface:
+    synopses: dict[str, str]
     ukrun: list[Option]
     ukctl: list[Option]
     commands: list[Command]
@@ -74,9 +75,10 @@ def read_command(name: str, text: str, common: list[Option]) -> Command:
 
 
 def read_interface(build: Path) -> Interface:
-    overview = help_of(build / "ukctl")
+    ukrun, overview = help_of(build / "ukrun"), help_of(build / "ukctl")
     helps = {name: help_of(build / "ukctl", name) for name in COMMAND.findall(overview)}
     common = [option for option in read_options(overview)
               if len({f"--{option.name} " in text for text in helps.values()}) == 1]
-    return Interface(read_options(help_of(build / "ukrun")), common,
+    return Interface({"ukrun": ukrun.partition("\n\n")[0], "ukctl": overview.partition("\n\n")[0]},
+                     read_options(ukrun), common,
                      [read_command(name, text, common) for name, text in helps.items()])

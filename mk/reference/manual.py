@@ -77,7 +77,15 @@ def read_part(reference: str) -> list[Node]:
 
 
 def part(reference: str) -> str:
-    return "\n\n".join(block(node) for node in read_part(reference))
+    """A block of code that names no language is the page's own synopsis."""
+    return "\n\n".join(block(node) for i, node in enumerate(read_part(reference))
+                       if i or node.type != "fence" or node.info)
+
+
+def synopsis(text: str) -> str:
+    """The start of --help, which ends in the first words of the description."""
+    program, _, rest = text.removeprefix("Usage: ").partition(" ")
+    return f"*{program}* " + escape(rest).replace("\n", "\n\n# DESCRIPTION\n\n", 1)
 
 
 def section(reference: str) -> str:

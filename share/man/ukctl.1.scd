@@ -4,7 +4,9 @@ ukctl(1)
 
 ukctl - review, keep, undo and branch what commands changed under ukrun
 
-# DESCRIPTION
+# SYNOPSIS
+
+@synopsis ukctl@
 
 @part docs/ukctl.md@
 

@@ -4,7 +4,9 @@ ukrun(1)
 
 ukrun - run an untrusted command against a virtual file system, process table and network
 
-# DESCRIPTION
+# SYNOPSIS
+
+@synopsis ukrun@
 
 @part docs/usage.md@
 
