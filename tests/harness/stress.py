@@ -7,10 +7,14 @@ import sqlite3
 import stat
 import subprocess
 import tempfile
+import textwrap
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from harness.processes import supervisor_of
+from harness.site import TIMEOUT, read_line
 
 LONG = bool(os.environ.get("LONG_RUN"))
 SEED = int(os.environ.get("SEED", 1))
@@ -77,3 +81,39 @@ def assert_whole(sandbox):
     named = {str(content) for _, _, _, content in nodes if content}
     assert named <= files, "content files are missing"
     return files - named
+
+
+def kilobytes(pid, field):
+    return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
+def descriptor_count(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def processor_seconds(pid):
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / 100
+
+
+class Paused:
+    """A guest that prints its process id and reads a line wherever the test is to look at the supervisor."""
+
+    PRELUDE = "import errno, os, socket\ndef pause(): print(os.getpid(), flush=True); input()\n"
+
+    def __init__(self, site, *argv):
+        self.process, self.supervisor = site.start(*argv), None
+
+    @classmethod
+    def python(cls, site, code, *before):
+        return cls(site, *before, "python3", "-Sc", cls.PRELUDE + textwrap.dedent(code))
+
+    def advance(self):
+        if self.supervisor:
+            print(file=self.process.stdin, flush=True)
+        self.supervisor = supervisor_of(int(read_line(self.process)))
+        return self.supervisor
+
+    def finish(self):
+        stdout, stderr = self.process.communicate("\n", TIMEOUT)
+        assert self.process.returncode == 0, stderr
+        return stdout
