@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "ipc/directory.h"
 #include "ipc/gauge.h"
 #include "ipc/notices.h"
@@ -118,16 +119,11 @@ static void *listen_to_other_runs(void *unused)
 
 int instance_listen(void)
 {
-	pthread_attr_t attributes;
-
 	if (is_listening || !is_shared())
 		return 0;
 	is_listening = true;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, LISTENER_STACK_SIZE);
-	if (pthread_create(&listener, &attributes, listen_to_other_runs, NULL))
+	if (thread_start(&listener, LISTENER_STACK_SIZE, listen_to_other_runs, NULL))
 		is_listening = false;
-	pthread_attr_destroy(&attributes);
 	return is_listening ? 0 : -ENOMEM;
 }
 

@@ -45,7 +45,7 @@ test-threads: thread-sanitized-ukrun
 fuzz: LONG_TESTS := fuzz_parsers fuzz_calls fuzz_store
 test-failures: LONG_TESTS := injected_failures
 test-kills: LONG_TESTS := kills
-test-load: LONG_TESTS := load
+test-load: LONG_TESTS := load exhaustion
 test-threads: LONG_TESTS := data_races
 test-soak: LONG_TESTS := soak
 

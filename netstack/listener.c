@@ -116,7 +116,7 @@ static void admit(struct arrival *arrival)
 
 	arrival->guest_end = make_accepted(arrival, &accepted);
 	if (arrival->guest_end < 0) {
-		turn_away(arrival, -ECONNREFUSED);
+		turn_away(arrival, arrival->client ? -ENOBUFS : -ECONNREFUSED);
 		return;
 	}
 	accepted->state = SOCKET_CONNECTED;

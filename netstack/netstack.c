@@ -15,6 +15,13 @@ int netstack_start(const struct policy *policy, int directory)
 	return outside_start(policy);
 }
 
+void netstack_sweep(void)
+{
+	NET_LOCKED;
+
+	socket_sweep(NULL);
+}
+
 void netstack_stop(void)
 {
 	loop_stop();

@@ -23,5 +23,8 @@
 /* `directory` is the sandbox's, and stays the caller's. Threads start only once something needs them. */
 int netstack_start(const struct policy *policy, int directory);
 
+/* Frees what is kept for closed sockets now, rather than when more are made. */
+void netstack_sweep(void);
+
 /* Delivers what guests have left for other runs, and frees everything. No operation may run or follow. */
 void netstack_stop(void);

@@ -5,6 +5,11 @@
 #include <sys/eventfd.h>
 
 #include "base/cleanup.h"
+#include "base/thread.h"
+
+enum {
+	STACK_SIZE = 2 << 20
+};
 
 static cpu_set_t cpus;
 static int scheduling;
@@ -42,10 +47,10 @@ static int create_without_signals(struct event_thread *thread)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	int error = pthread_create(&thread->thread, NULL, run, thread);
+	int error = thread_start(&thread->thread, STACK_SIZE, run, thread);
 
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	return error ? -ENOMEM : 0;
+	return error;
 }
 
 int event_thread_start(struct event_thread *thread)

@@ -9,6 +9,8 @@
 #include "base/message.h"
 #include "store/database.h"
 
+static const char rollback[] = "ROLLBACK";
+
 static int map_counters(struct store *store)
 {
 	struct stat status;
@@ -210,6 +212,20 @@ static int run(struct store *store, const char *sql)
 	return err ? err : database_step(store, statement);
 }
 
+/* With the way back prepared first, since there may be no memory for that when it is needed. */
+static int begin(struct store *store)
+{
+	sqlite3_stmt *unused;
+	int err = prepare(store, rollback, &unused);
+
+	if (!err && !sqlite3_get_autocommit(store->db))
+		err = run(store, rollback);
+	if (!err)
+		err = run(store, "BEGIN");
+	store->in_transaction = !err;
+	return err;
+}
+
 int database_statement(struct store *store, const char *sql, sqlite3_stmt **statement)
 {
 	const char *why;
@@ -217,13 +233,13 @@ int database_statement(struct store *store, const char *sql, sqlite3_stmt **stat
 
 	if (err || !store->db)
 		return err ? err : -ENOENT;
-	if (!store->in_transaction) {
-		err = run(store, "BEGIN");
-		if (err)
-			return err;
-		store->in_transaction = true;
-	}
-	err = prepare(store, sql, statement);
+	if (!store->in_transaction)
+		err = begin(store);
+	/* After some failures SQLite undoes the transaction, and would commit each later statement alone. */
+	else if (sqlite3_get_autocommit(store->db))
+		err = -EIO;
+	if (!err)
+		err = prepare(store, sql, statement);
 	invariant(err || store->locked || sqlite3_stmt_readonly(*statement));
 	return err;
 }
@@ -262,7 +278,7 @@ int store_finish(struct store *store, bool keep)
 	if (store->in_transaction) {
 		err = keep ? commit(store) : 0;
 		if (!sqlite3_get_autocommit(store->db))
-			run(store, "ROLLBACK");
+			run(store, rollback);
 		store->in_transaction = false;
 	}
 	if (store->locked) {
@@ -271,6 +287,12 @@ int store_finish(struct store *store, bool keep)
 		content_finish(store, keep && !err);
 	}
 	return err;
+}
+
+void store_shrink(struct store *store)
+{
+	if (store->db && !store->in_transaction)
+		sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
 bool store_needs_sync(struct store *store)

@@ -95,6 +95,9 @@ bool store_is_writing(const struct store *store);
 int store_finish(struct store *store, bool keep);
 void store_unlock(struct store *store);
 
+/* Between transactions: moves the log into the database, which gives most of its space back. */
+void store_shrink(struct store *store);
+
 /* Whether there is a commit that store_sync() has not made durable. Both are thread-safe. */
 bool store_needs_sync(struct store *store);
 int store_sync(struct store *store);

@@ -123,6 +123,7 @@ _Noreturn void command_main(const struct command_setup *setup)
 	const struct policy *policy = setup->launch->policy;
 
 	umask(setup->inheritance->umask);
+	setrlimit(RLIMIT_DATA, &setup->inheritance->data_limit);
 	if (!meet_supervisor(setup))
 		_exit(EXIT_UKRUN_FAILED);
 	int error = arrange_descriptors(setup);

@@ -6,6 +6,7 @@
 #include "supervisor/limits.h"
 #include "supervisor/observer.h"
 #include "supervisor/stats.h"
+#include "vfs/shortage.h"
 
 static long run_handler(struct call *call, call_handler *handler)
 {
@@ -15,8 +16,10 @@ static long run_handler(struct call *call, call_handler *handler)
 	task->wait_is_due = task->wait && diversion_left_wait(call);
 	if (task->woken)
 		task->woken = false;
+	shortage_relieve();
 	long result = observer_run_handler(call, handler);
 
+	shortage_note(result);
 	if (task->wait_is_due && call->action != CALL_WAIT)
 		task_set_wait(task, NULL);
 	return result;

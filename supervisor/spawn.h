@@ -8,7 +8,7 @@
 /* What the supervisor changes for itself, and the command must find as ukrun did. */
 struct inheritance {
 	mode_t umask;
-	struct rlimit descriptor_limit, core_limit;
+	struct rlimit descriptor_limit, core_limit, data_limit;
 };
 
 struct spawned {

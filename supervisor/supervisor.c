@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -32,6 +33,13 @@
 enum {
 	DESCRIPTOR_TABLE_SIZE = 512
 };
+
+/* Past this, our allocations fail, whatever guests make us hold. A sanitizer's shadow memory would count. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MEMORY_MAX RLIM_INFINITY
+#else
+#define MEMORY_MAX ((rlim_t)1 << 30)
+#endif
 
 /* /proc shows a thread's affinity. */
 static bool find_task(pid_t tid, struct vfs_task_view *view)
@@ -73,13 +81,15 @@ static void set_signals(void)
 /* A core limit of 1 is the one that also keeps a dump from a crash handler behind a pipe. */
 static void set_limits(struct inheritance *inheritance)
 {
-	struct rlimit *descriptors = &inheritance->descriptor_limit;
+	struct rlimit *descriptors = &inheritance->descriptor_limit, *data = &inheritance->data_limit;
 
 	inheritance->umask = umask(0);
 	getrlimit(RLIMIT_NOFILE, descriptors);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors->rlim_max, descriptors->rlim_max});
 	getrlimit(RLIMIT_CORE, &inheritance->core_limit);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+	getrlimit(RLIMIT_DATA, data);
+	setrlimit(RLIMIT_DATA, &(struct rlimit){MIN(data->rlim_cur, MEMORY_MAX), data->rlim_max});
 }
 
 /* Once threads share the table, growing it waits for an RCU grace period, which takes milliseconds. */

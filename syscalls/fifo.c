@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "vfs/operations.h"
 
 #define STOP_SIGNAL (SIGRTMAX - 1)
@@ -81,15 +82,9 @@ static void release(struct task_wait *wait)
 static int start_thread(struct opening *opening)
 {
 	const struct sigaction action = {.sa_handler = interrupt};
-	pthread_attr_t attributes;
-	int err;
 
 	sigaction(STOP_SIGNAL, &action, NULL);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	err = pthread_create(&opening->thread, &attributes, open_and_wake, opening);
-	pthread_attr_destroy(&attributes);
-	return err ? -ENOMEM : 0;
+	return thread_start(&opening->thread, STACK_SIZE, open_and_wake, opening);
 }
 
 long fifo_open_begin(struct call *call, int pin, int flags)

@@ -52,7 +52,7 @@ void inode_put(struct inode *inode)
 	if (!inode || --inode->references)
 		return;
 	/* The row decides: a rollback may have brought it back. */
-	if (inode->unlinked && inode->held && inode->row.content) {
+	if (inode->unlinked && (inode->held || inode->linkable) && inode->row.content) {
 		struct store_node row;
 		int err = store_get_node(vfs.store, inode->row.id, &row);
 

@@ -15,7 +15,7 @@ struct inode {
 	 * watches. */
 	struct node *opened_as, *watched_as;
 	bool unlinked;   /* it has no row any more, or none yet */
-	bool linkable;   /* made by O_TMPFILE without O_EXCL */
+	bool linkable;   /* made by O_TMPFILE without O_EXCL, and not deleted since */
 	bool held;       /* its content file must outlive its last name */
 	bool times_seen; /* a guest has seen its times since they last changed */
 };

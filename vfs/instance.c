@@ -10,6 +10,7 @@
 #include "vfs/host.h"
 #include "vfs/identity.h"
 #include "vfs/operations.h"
+#include "vfs/shortage.h"
 #include "vfs/watch_peers.h"
 #include "vfs/watch_sources.h"
 
@@ -26,7 +27,7 @@ static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local struct {
 	int restarts;
 	int fd;
-	bool writing;
+	bool writing, removing, has_made_room;
 	void (*work)(void);
 	void (*finish)(void);
 } current;
@@ -48,13 +49,14 @@ static void begin_attempt(void)
 	vfs.careful = current.restarts > 0;
 	operation_catch_up();
 	current.fd = -1;
-	current.writing = false;
+	current.writing = current.removing = false;
 }
 
 void operation_begin(void)
 {
 	pthread_mutex_lock(&lock);
 	current.restarts = 0;
+	current.has_made_room = false;
 	collect_if_due();
 	begin_attempt();
 }
@@ -75,8 +77,15 @@ int operation_will_write(void)
 	/* The lock stays with us, so the next attempt is the last for this reason. */
 	if (operation_catch_up() || generation != vfs.generation)
 		return -VFS_RESTART;
+	shortage_reserve_disk();
 	current.writing = true;
 	return 0;
+}
+
+int operation_will_remove(void)
+{
+	current.removing = true;
+	return operation_will_write();
 }
 
 int operation_returns_fd(int fd)
@@ -118,6 +127,13 @@ bool operation_retry(int *result)
 	/* After a rollback, nodes and inodes are ahead of the store. */
 	if (current.writing && (*result < 0 || mounts_overlap()))
 		vfs.generation++;
+	/* Even a lookup or a listing can take space. */
+	if ((*result == -ENOSPC || *result == -EDQUOT) && (current.removing || !current.writing) &&
+	    !current.has_made_room) {
+		current.has_made_room = true;
+		shortage_release_disk();
+		*result = -VFS_RESTART;
+	}
 	if (*result == -VFS_RESTART) {
 		if (current.work)
 			work_unlocked();
@@ -157,6 +173,7 @@ int vfs_start(const struct policy *policy, struct sandbox *sandbox, const struct
 		err = mounts_build();
 	if (err)
 		return err;
+	shortage_start();
 	vfs.root = node_new_root();
 	if (!vfs.root)
 		message("%s", strerror(ENOMEM));
@@ -168,6 +185,7 @@ void vfs_stop(void)
 	watch_sources_stop();
 	watch_peers_forget();
 	collect_everything();
+	shortage_stop();
 	mounts_free();
 	store_close(vfs.store);
 	cleanup_close(&vfs.proc);

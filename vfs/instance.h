@@ -52,6 +52,9 @@ bool operation_catch_up(void);
 /* Comes before an operation's first change to the layer. May ask for a restart. */
 int operation_will_write(void);
 
+/* The same for a change that frees space, and so must work on a full disk. */
+int operation_will_remove(void);
+
 /* The operation returns `fd`, which must be closed if the commit fails. */
 int operation_returns_fd(int fd);
 

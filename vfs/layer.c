@@ -297,6 +297,7 @@ int layer_drop_link(struct node *node)
 	if (!is_directory && --inode->row.links > 0)
 		return inode_save(inode);
 	inode->unlinked = true;
+	inode->linkable = false;
 	inode->held = inode->row.content && (inode->held || node->programs);
 	err = store_delete_node(vfs.store, &inode->row);
 	if (inode->held)

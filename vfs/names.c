@@ -156,20 +156,31 @@ static int link_on_host(struct lookup *from, struct node *to)
 	return 0;
 }
 
-/* Gives the file of an O_TMPFILE descriptor its place among the content files. */
+/*
+ * Gives the file of an O_TMPFILE descriptor its place among the content files. Linux links such a file only
+ * once, so it keeps that place if the transaction is undone, until its inode is freed.
+ */
 static int name_content(struct lookup *from)
 {
 	struct inode *inode = from->node->inode;
 	AUTO_CLOSE int file = lookup_open_file(from, O_PATH);
+	struct attributes ours, placed;
 	struct store_file place;
-	int err = file < 0 ? file : store_claim_file(vfs.store, inode->row.content, &place);
+	int err = file < 0 ? file : store_file(vfs.store, inode->row.content, &place);
 
 	if (!err)
-		err = or_errno(
-			linkat(AT_FDCWD, host_link(file).path, place.dir, place.name, AT_SYMLINK_FOLLOW));
-	if (!err)
-		inode->unlinked = inode->linkable = false;
-	return err;
+		err = attributes_read(file, "", AT_EMPTY_PATH, &ours);
+	if (err)
+		return err;
+	if (attributes_read(place.dir, place.name, 0, &placed) || !attributes_same_file(&ours, &placed)) {
+		/* A run that was killed may have left a file under that id. */
+		unlinkat(place.dir, place.name, 0);
+		if (linkat(AT_FDCWD, host_link(file).path, place.dir, place.name, AT_SYMLINK_FOLLOW) < 0)
+			return last_error();
+	}
+	inode->unlinked = false;
+	inode->row.links = 0;
+	return 0;
 }
 
 static int link_in_layer(struct lookup *from, struct node *to)
@@ -184,7 +195,7 @@ static int link_in_layer(struct lookup *from, struct node *to)
 	inode = from->node->inode;
 	if (inode->row.links >= LINKS_MAX)
 		return -EMLINK;
-	err = inode->linkable ? name_content(from) : 0;
+	err = inode->unlinked ? name_content(from) : 0;
 	if (!err)
 		err = layer_touch_directory(to->parent, 0);
 	if (!err)

@@ -53,6 +53,11 @@ static void drop(bool everything)
 	}
 }
 
+void pty_drop_closed(void)
+{
+	drop(false);
+}
+
 void pty_forget(void)
 {
 	drop(true);
@@ -67,7 +72,7 @@ int pty_add_slave(int slave)
 
 	if (!pty)
 		return err ? err : -ENOMEM;
-	drop(false);
+	pty_drop_closed();
 	*pty = (struct pty){.device = attributes.rdev, .file_system = attributes.dev, .slave = take_fd(&pin)};
 	LL_PREPEND(ptys, pty);
 	return 0;

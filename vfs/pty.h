@@ -25,4 +25,5 @@ int pty_open_controlling(const struct vfs_caller *caller, int flags);
  */
 struct ownership *pty_ownership(const struct attributes *file);
 
+void pty_drop_closed(void);
 void pty_forget(void);

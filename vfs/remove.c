@@ -74,7 +74,7 @@ static int remove_on_host(struct node *node)
 static int remove_in_layer(struct node *node)
 {
 	bool is_directory = node_is_directory(node);
-	int err = operation_will_write();
+	int err = operation_will_remove();
 
 	if (!err && is_directory)
 		err = remove_check_empty(node);

@@ -8,6 +8,7 @@
 #include "vfs/stale.h"
 #include "vfs/stale_git.h"
 #include "vfs/stale_version.h"
+#include "vfs/watch_sources.h"
 
 enum {
 	/* So many changes inside the sandbox's own directories are no passing ones, and need no more notes.
@@ -183,6 +184,8 @@ void stale_join(void)
 
 bool stale_settle(void)
 {
+	/* We take no vfs lock, so the last other thread that uses the store must end first. */
+	watch_sources_stop();
 	struct note *note = notes;
 	bool alone = notes && lock_as_only_run(), changed;
 	int err = 0;

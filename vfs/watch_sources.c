@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/watch.h"
@@ -162,18 +163,6 @@ static void close_sources(void)
 	memset(&sources, 0, sizeof(sources));
 }
 
-static int start_thread(void)
-{
-	pthread_attr_t attributes;
-	int err;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	err = pthread_create(&sources.thread, &attributes, listen_to_sources, NULL);
-	pthread_attr_destroy(&attributes);
-	return err ? -ENOMEM : 0;
-}
-
 int watch_sources_start(void)
 {
 	int err;
@@ -189,7 +178,7 @@ int watch_sources_start(void)
 	if (!err && !vfs.sandbox->throw_away)
 		err = listen_to(watch_peers_join(), EPOLLIN, false);
 	if (!err)
-		err = start_thread();
+		err = thread_start(&sources.thread, STACK_SIZE, listen_to_sources, NULL);
 	if (err)
 		close_sources();
 	sources.started = !err;

@@ -159,14 +159,13 @@ static void watch_a_directory(void)
 	close(events);
 }
 
-/* Where the supervisor cannot take a connection in, the client is refused. */
 static int connect_once(int domain, const void *address, socklen_t size)
 {
 	int client = DO(socket(domain, SOCK_STREAM, 0));
 
 	if (connect(client, address, size) == 0)
 		return client;
-	int error = errno == ECONNREFUSED ? ENOBUFS : errno;
+	int error = errno;
 
 	close(client);
 	errno = error;

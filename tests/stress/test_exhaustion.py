@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.attempts import assert_refused
 from harness.site import output_of
-from harness.stress import Paused, amount, assert_no_report, descriptor_count, figure, in_namespaces, kilobytes
+from harness.stress import Paused, amount, descriptor_count, figure, in_namespaces, kilobytes, only_in
 
 PRELUDE = """
-import ctypes, errno, itertools, os, resource, socket, sys
+import ctypes, errno, os, socket, sys, time
 libc = ctypes.CDLL(None, use_errno=True)
 def until_refused(step, most=200000):
     for number in range(most):
@@ -56,6 +55,7 @@ def test_a_full_disk(site, filling, options):
     words = in_namespaces(site, f"mount -t tmpfs -o {size},mode=700 state {site.state}")
     result = site.run(*words, "ukrun", *options, "python3", "-Sc", script(f"""
         os.mkdir("junk")
+        create("junk/first", 100000)
         {prepare}
         print(until_refused(lambda n: {step}))
         file.close()
@@ -120,10 +120,10 @@ def test_the_supervisors_memory_has_a_limit(site, hoard):
         os.wait()
         for attempt in range(1000):
             try:
-                os.listdir("/usr/lib")
+                os.makedirs(f"/tmp/try-{{attempt}}" + "/a" * 500)
                 break
             except OSError:
-                __import__("time").sleep(0.01)
+                time.sleep(0.01)
         carry_on()"""))
     assert output_of(result) in (f"ENOMEM\n{CARRIED_ON}", f"ENOSPC\n{CARRIED_ON}")
 
@@ -142,7 +142,6 @@ CHURNS = {
     "deleted files": "create(str(n)); fd = os.open(str(n), os.O_PATH); os.unlink(str(n)); os.close(fd)",
     "nameless files": "os.close(os.open('.', os.O_TMPFILE | os.O_RDWR))",
     "directories": "os.mkdir(str(n)); os.listdir(str(n)); os.rmdir(str(n))",
-    "watched files": "create(f'watched/{n}')",
     "watchers": "os.close(checked(libc.inotify_init()))",
     "proc": "os.close(os.open('/proc/self/status', 0))",
     "terminals": "[*map(os.close, os.openpty())]",
@@ -154,13 +153,12 @@ CHURNS = {
 }
 
 
-@pytest.mark.skipif(not amount(False, True), reason="it takes minutes; `make test-load` runs it")
+@only_in("test-load")
 @pytest.mark.parametrize("churn", CHURNS)
 def test_what_is_let_go_is_freed(site, churn):
     guest = Paused.python(site, script(f"""
         server, thread = socket.create_server(("127.0.0.1", 0)), ctypes.c_ulong()
-        os.mkdir("watched")
-        checked(libc.inotify_add_watch(libc.inotify_init(), b"watched", 0x400))
+        checked(libc.inotify_add_watch(libc.inotify_init(), b".", 0xfff))
         for n in range(1, 100001):
             {CHURNS[churn]}
             if n % 50000 == 0:

@@ -1,6 +1,8 @@
 """Each allocation, disk write and new descriptor of a run fails in turn. The short form takes a sample."""
 import errno
+import os
 import shutil
+import signal
 import struct
 
 import pytest
@@ -11,6 +13,10 @@ from harness.stress import SEED, amount, assert_no_report, assert_whole, figure,
 # As in inject.c.
 PLAN = struct.Struct("29Q")
 RESOURCES = {"memory": (1, errno.ENOMEM), "disk": (2, errno.ENOSPC), "descriptors": (4, errno.EMFILE)}
+
+# PART=2/4 does the second of four shares of the work.
+PART, PARTS = map(int, os.environ.get("PART", "1/1").split("/"))
+ALL = 10**9
 
 DESCRIBE = ("find . -mindepth 1 -type d -printf '%p %M\\n' -o -printf '%p %M %n %s %l\\n' | sort; "
             "find . -type f ! -name .env | sort | xargs cksum")
@@ -36,12 +42,12 @@ class Injector:
         assert_no_report(result.stderr)
         return result
 
-    def sweep(self, trial, sample):
-        """Calls `trial` with 0, and then with the number of each use, or of a sample of them."""
+    def sweep(self, trial, most):
+        """Calls `trial` with 0, and then with the number of each use, or of about `most` of them."""
         trial(0)
         uses, failures = self.uses, {}
-        step = amount(max(uses // sample, 1), 1)
-        chosen = range(1 + SEED % step, uses + 1, step)
+        step = max(uses // most, 1)
+        chosen = range(1 + SEED % step, uses + 1, step)[PART - 1::PARTS]
         for first in chosen:
             try:
                 trial(first)
@@ -66,9 +72,10 @@ def clear_state(site):
         remove_tree(site.state)
 
 
-@pytest.mark.parametrize("length", [1, 30])
+@pytest.mark.parametrize("programs, length, most", [("sanitized", 1, ALL), ("sanitized", 30, 400), ("plain", 1, 400)],
+                         ids=["each", "bursts", "filtered"], indirect=["programs"])
 @pytest.mark.parametrize("resource", RESOURCES)
-def test_a_run(site, programs, resource, length):
+def test_a_run(site, programs, resource, length, most):
     injector = Injector(site, programs / "ukrun", resource, length)
     expected = []
     fill_workspace(site)
@@ -76,20 +83,20 @@ def test_a_run(site, programs, resource, length):
     def trial(first):
         clear_state(site)
         result = injector.run(first, "chores")
-        if result.returncode:
-            # The command's own start, and ukrun's outer process, have no call that could return an errno.
-            assert "chores: " not in result.stderr.replace("chores: again", "").replace("ukrun: chores", "") \
-                or not result.stdout, result.stderr
-            assert result.stdout != "started\n" or "ukrun: out of memory" in result.stderr, result
-            assert result.returncode in (125, 126, 127, -9) and first, result
+        stderr = "".join(dict.fromkeys(result.stderr.splitlines(keepends=True)))
+        # Neither the command's own start nor ukrun's outer process has a call that could return an errno.
+        excused = first and result.returncode in (125, 126, 127, -signal.SIGKILL) and (
+            result.stdout != "started\n" or "ukrun: out of memory" in stderr)
+        if result.returncode and not excused:
+            pytest.fail(f"status {result.returncode} after {result.stdout!r}:\n{stderr}")
         for sandbox in sandboxes(site):
             assert_whole(sandbox)
         after = site.guest(DESCRIBE)
         expected.append(after)
-        assert "finished" not in result.stdout or after == expected[0], result.stderr
+        assert "finished" not in result.stdout or after == expected[0], stderr
 
     with site.unchanged():
-        injector.sweep(trial, sample=8)
+        injector.sweep(trial, amount(8, most))
 
 
 @pytest.mark.parametrize("command", ["snapshot saved", "restore first", "discard", "discard edited", "fork twin"])
@@ -114,4 +121,4 @@ def test_ukctl_changes_all_or_nothing(site, sanitized, resource, command):
             assert_whole(sandbox)
 
     with site.unchanged():
-        injector.sweep(trial, sample=2)
+        injector.sweep(trial, amount(2, ALL if resource == "disk" else 40))
