@@ -198,7 +198,8 @@ static int new_watch(struct instance *instance, struct node *node, struct watch 
 		free(watch);
 		return -ENOMEM;
 	}
-	LL_PREPEND(node_get(node)->watches, watch);
+	node_get(node);
+	LL_PREPEND(node->watches, watch);
 	instance->last_wd++;
 	watch_count++;
 	node->opened = true;

@@ -30,7 +30,9 @@ def carry_on():
     create("after/file", 1)
     with open("kept", "a") as file:
         file.write("new")
-    socket.create_connection((server := socket.create_server(("127.0.0.1", 0))).getsockname())
+    server = socket.create_server(("127.0.0.1", 0))
+    # The supervisor learns of a shortage only from a call that fails.
+    assert not all(socket.socket().connect_ex(server.getsockname()) for _ in range(2))
     print(os.system("cat kept after/file"))
 """
 CARRIED_ON = "oldnewx0\n"
@@ -97,7 +99,7 @@ def test_a_full_descriptor_table(site, taker):
             os.closerange(server.fileno() + 1, 100)
         carry_on()"""))
     *errors, rest = output_of(result).split("\n", 2)
-    assert set(errors) <= {"EMFILE", "ENFILE", "ECONNREFUSED"} and rest == CARRIED_ON
+    assert set(errors) <= {"EMFILE", "ENFILE", "ENOBUFS"} and rest == CARRIED_ON
 
 
 # Each pins memory of the supervisor until the process that does it ends.
@@ -143,6 +145,7 @@ CHURNS = {
     "nameless files": "os.close(os.open('.', os.O_TMPFILE | os.O_RDWR))",
     "directories": "os.mkdir(str(n)); os.listdir(str(n)); os.rmdir(str(n))",
     "watchers": "os.close(checked(libc.inotify_init()))",
+    "watches": "create(str(n)); libc.inotify_add_watch(events, b'%d' % n, 4); os.unlink(str(n))",
     "proc": "os.close(os.open('/proc/self/status', 0))",
     "terminals": "[*map(os.close, os.openpty())]",
     "sockets": "socket.socket().close(); socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).close()",
@@ -158,7 +161,8 @@ CHURNS = {
 def test_what_is_let_go_is_freed(site, churn):
     guest = Paused.python(site, script(f"""
         server, thread = socket.create_server(("127.0.0.1", 0)), ctypes.c_ulong()
-        checked(libc.inotify_add_watch(libc.inotify_init(), b".", 0xfff))
+        events = libc.inotify_init()
+        checked(libc.inotify_add_watch(events, b".", 0xfff))
         for n in range(1, 100001):
             {CHURNS[churn]}
             if n % 50000 == 0:
