@@ -1,5 +1,6 @@
 """Times commands natively and behind each contender's prefix."""
 import math
+import shlex
 import statistics
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 NATIVE = "native"
 TIMEOUT = 300
+SOURCES = Path(__file__).resolve().parent
 
 
 @dataclass
@@ -27,6 +29,10 @@ class Bench:
         return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(self.scratch / "home"),
                 "UKRUN_STATE_DIR": str(self.scratch / "state")}
 
+    @property
+    def ukrun(self) -> str:
+        return str(self.build / "ukrun")
+
     def directory(self, name: str) -> Path:
         path = self.scratch / name
         path.mkdir(exist_ok=True)
@@ -35,6 +41,20 @@ class Bench:
     def shell(self, script: str, cwd: Path) -> None:
         """Prepares something, natively."""
         subprocess.run(["sh", "-ec", script], cwd=cwd, env=self.environment, check=True)
+
+    def compile(self, name: str) -> Path:
+        """Builds one of the benchmark's C programs, and returns the directory that holds it."""
+        folder = self.directory(name)
+        self.shell(f"cc -O2 -D_GNU_SOURCE -o {name} {shlex.quote(str(SOURCES / name))}.c", folder)
+        return folder
+
+    def figure(self, argv: Sequence[str], cwd: Path) -> float:
+        """The number that a command prints."""
+        _, result = self.time(argv, cwd)
+        if result.returncode:
+            print(f"bench: `{shlex.join(argv)}` failed:\n{result.stderr[-500:]}", file=sys.stderr)
+            self.failed = True
+        return math.nan if result.returncode else float(result.stdout)
 
     def time(self, argv: Sequence[str], cwd: Path) -> tuple[float, subprocess.CompletedProcess[str]]:
         """Uses a timer, since waiting with a timeout polls for the exit and so blurs short times."""
@@ -66,6 +86,6 @@ class Bench:
                 samples[name].append(seconds)
                 if (result.returncode, result.stdout) != (0, expected.stdout):
                     print(f"bench: {name} got `{argv[-1]}` wrong:\n{result.stderr[-500:]}", file=sys.stderr)
-                    self.failed |= name == "ukrun"
+                    self.failed |= name.startswith("ukrun")
                     del samples[name]
         return {name: statistics.median(samples.get(name, [math.nan])) for name in self.prefixes}

@@ -40,4 +40,4 @@ def measure(bench: Bench) -> str:
              for state, work in STATES.items()}
     rows = [[state, *(number(size, 1) for size in row.values())] for state, row in sizes.items()]
     return (table([["PSS, MiB", *others], *rows])
-            + target("ukrun's largest, in MiB", max(row["ukrun"] for row in sizes.values()), 10))
+            + target("ukrun's largest, in MiB", max(row["ukrun"] for row in sizes.values()), 5))

@@ -1,12 +1,9 @@
 """TCP between two processes: natively, on the private loopback, and from a guest to the host through the relay."""
-import math
-import shlex
 import statistics
 import subprocess
-import sys
 from pathlib import Path
 
-from bench.report import number, table
+from bench.report import at_least, number, table
 from bench.runner import NATIVE, Bench
 
 TITLE = "Network"
@@ -16,14 +13,6 @@ MEASURES = {"throughput": ("GB/s", 2), "connections": ("Connections/s", 0), "rou
 TARGETS = [("throughput", LOOPBACK, 0.7), ("throughput", RELAY, 0.5), ("connections", LOOPBACK, 0.3)]
 
 
-def figure(bench: Bench, argv: list[str], cwd: Path) -> float:
-    _, result = bench.time(argv, cwd)
-    if result.returncode:
-        print(f"bench: `{shlex.join(argv)}` failed:\n{result.stderr[-500:]}", file=sys.stderr)
-        bench.failed = True
-    return math.nan if result.returncode else float(result.stdout)
-
-
 def medians(bench: Bench, name: str, port: str, cwd: Path) -> dict[str, float]:
     ukrun = bench.prefixes["ukrun"]
     commands = {
@@ -31,13 +20,12 @@ def medians(bench: Bench, name: str, port: str, cwd: Path) -> dict[str, float]:
         LOOPBACK: [*ukrun, "./net", name],
         RELAY: [*ukrun, "--allow-net", f"localhost:{port}", "./net", name, port],
     }
-    rounds = [[figure(bench, argv, cwd) for argv in commands.values()] for _ in range(bench.runs)]
+    rounds = [[bench.figure(argv, cwd) for argv in commands.values()] for _ in range(bench.runs)]
     return dict(zip(commands, map(statistics.median, zip(*rounds))))
 
 
 def measure(bench: Bench) -> str:
-    cwd = bench.directory("network")
-    bench.shell(f"cc -O2 -o net {shlex.quote(str(Path(__file__).parent.parent / 'net.c'))}", cwd)
+    cwd = bench.compile("net")
     with subprocess.Popen(["./net", "serve"], cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True) as server:
         assert server.stdout
@@ -47,7 +35,5 @@ def measure(bench: Bench) -> str:
             for path in (NATIVE, LOOPBACK, RELAY)]
     text = table([["", *(heading for heading, _ in MEASURES.values())], *rows])
     for name, path, least in TARGETS:
-        ratio = results[name][path] / results[name][NATIVE]
-        text += (f"\nThe {path}'s {name} over native: {number(ratio)}. "
-                 f"The target of at least {least:g} is {'met' if ratio >= least else 'missed'}.\n")
+        text += at_least(f"The {path}'s {name} over native", results[name][path] / results[name][NATIVE], least)
     return text

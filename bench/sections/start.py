@@ -1,15 +1,42 @@
 """The time to run a command that does nothing."""
-from bench.report import number, table, target
+import statistics
+from dataclasses import replace
+
+from bench.report import at_least, number, table, target
 from bench.runner import Bench
 
 TITLE = "Start-up"
 ORDER = 20
 RUNS_FACTOR = 20  # a start is short, so it takes more runs to see through the noise
+FULL, FILES = "ukrun, 100,000 files", 100_000
+BURST, AT_ONCE = 500, 50
+
+
+def runs_a_second(bench: Bench) -> dict[str, float]:
+    folder = bench.directory("start")
+    (folder / "jobs").write_text("job\n" * BURST)
+    rates: dict[str, list[float]] = {name: [] for name in bench.prefixes}
+    for _ in range(bench.runs):
+        for name, prefix in bench.prefixes.items():
+            seconds, result = bench.time(["xargs", "-a", "jobs", "-n1", f"-P{AT_ONCE}", *prefix, "/bin/true"], folder)
+            bench.failed |= name == "ukrun" and result.returncode != 0
+            rates[name].append(BURST / seconds)
+    return {name: statistics.median(values) for name, values in rates.items()}
 
 
 def measure(bench: Bench) -> str:
-    seconds = bench.compare(["/bin/true"], bench.directory("start"), bench.runs * RUNS_FACTOR)
-    text = table([["", *seconds], ["`true`, ms", *(number(value * 1000, 1) for value in seconds.values())]])
+    folder = bench.directory("start")
+    kept = [bench.ukrun, "-q", "--name", "full"]
+    bench.failed |= bench.time([*kept, "sh", "-ec", f"seq {FILES} | xargs touch"], folder)[1].returncode != 0
+    bench.shell("sync -f .", folder)
+    wider = replace(bench, prefixes={**bench.prefixes, FULL: kept})
+    seconds = wider.compare(["/bin/true"], folder, bench.runs * RUNS_FACTOR)
+    rates = runs_a_second(wider)
+    bench.failed |= wider.failed
+    text = table([["", *seconds], ["`true`, ms", *(number(value * 1000, 1) for value in seconds.values())],
+                  [f"runs a second, {AT_ONCE} at once", *(number(rate, 0) for rate in rates.values())]])
     if "bubblewrap" in seconds:
-        text += target("ukrun's start over bubblewrap's", seconds["ukrun"] / seconds["bubblewrap"], 3)
+        text += (target("ukrun's start over bubblewrap's", seconds["ukrun"] / seconds["bubblewrap"], 1.5) +
+                 target("The same with 100,000 files", seconds[FULL] / seconds["bubblewrap"], 1.5) +
+                 at_least("ukrun's runs a second over bubblewrap's", rates["ukrun"] / rates["bubblewrap"], 0.5))
     return text

@@ -1,9 +1,10 @@
 """What a developer's tools cost behind each prefix."""
 import math
 import statistics
+from dataclasses import replace
 from pathlib import Path
 
-from bench.report import number, table, target
+from bench.report import at_least, number, table, target
 from bench.runner import NATIVE, Bench
 
 TITLE = "Wall time, as a multiple of native"
@@ -24,9 +25,14 @@ TOOLCHAINS = {
 }
 EXTREMES = {
     "stat-storm": "for n in $(seq 5); do find headers/*/ -size +20k | wc -l; done",
-    "pipe-io": "dd if=/dev/zero bs=512 count=200k status=none | wc -c",
 }
-WORKLOADS = {**TOOLCHAINS, **EXTREMES}
+FORWARDED = {
+    "compute": "awk 'BEGIN { for (n = 0; n < 2e7; n++) sum += n % 7; print sum }'",
+    "pipe-io": "dd if=/dev/zero bs=512 count=1000k status=none | wc -c",
+    "file-io": "dd if=/dev/zero of=data bs=512 count=400k status=none; dd if=data bs=512 status=none | wc -c; rm data",
+}
+WORKLOADS = {**TOOLCHAINS, **EXTREMES, **FORWARDED}
+KEPT, AUDITED = "ukrun, kept", "ukrun, audit"
 
 C_FILES, C_FUNCTIONS = 24, 25
 C_HEADERS = "math pthread signal stdio stdlib string sys/socket unistd".split()
@@ -68,21 +74,34 @@ def prepare(bench: Bench) -> Path:
     return folder
 
 
+def verdicts(ratios: dict[str, dict[str, float]], means: dict[str, float]) -> str:
+    """`ratios` is by workload and then by contender."""
+    text = target("The mean with `--audit` over that without", means[AUDITED] / means["ukrun"], 1.05)
+    if "floor" in means:
+        text += target("ukrun's mean over the floor's", means["ukrun"] / means["floor"], 1.1)
+    for name in "cc-build", "node-start":
+        text += target(f"{name} over native", ratios[name]["ukrun"], 1.15)
+    text += target("The slowest of compute and I/O", max(ratios[name]["ukrun"] for name in FORWARDED), 1.05)
+    leads = [row["PRoot"] / row["ukrun"] for row in ratios.values() if row.get("PRoot", 0) >= 3]
+    return text + (at_least("The least lead over PRoot, where that takes 3 or more", min(leads), 2) if leads else "")
+
+
 def measure(bench: Bench) -> str:
     folder = prepare(bench)
-    others = [name for name in bench.prefixes if name != NATIVE]
-    seconds = {name: bench.compare(["/bin/sh", "-ec", WORKLOADS[name]], folder, bench.runs)
+    variants = {KEPT: [bench.ukrun, "-q"], AUDITED: [*bench.prefixes["ukrun"], f"--audit={bench.scratch}/audit"]}
+    wider = replace(bench, prefixes={**bench.prefixes, **variants})
+    others = [name for name in wider.prefixes if name != NATIVE]
+    seconds = {name: wider.compare(["/bin/sh", "-ec", WORKLOADS[name]], folder, bench.runs)
                for name in bench.workloads or WORKLOADS}
+    bench.failed |= wider.failed
+    ratios = {name: {who: times[who] / times[NATIVE] for who in others} for name, times in seconds.items()}
 
     def rows(names: dict[str, str]) -> list[list[str]]:
-        return [[name, number(times[NATIVE] * 1000, 0), *(number(times[who] / times[NATIVE]) for who in others)]
-                for name, times in seconds.items() if name in names]
+        return [[name, number(seconds[name][NATIVE] * 1000, 0), *map(number, row.values())]
+                for name, row in ratios.items() if name in names]
 
-    counted = [times for name, times in seconds.items() if name in TOOLCHAINS]
-    means = {who: math.exp(statistics.fmean(math.log(times[who] / times[NATIVE]) for times in counted))
-             for who in others if counted}
+    counted = [row for name, row in ratios.items() if name in TOOLCHAINS]
+    means = {who: math.exp(statistics.fmean(math.log(row[who]) for row in counted)) for who in others if counted}
     mean_row = [["**geometric mean**", "", *map(number, means.values())]] if counted else []
-    text = table([["workload", "native ms", *others], *rows(TOOLCHAINS), *mean_row, *rows(EXTREMES)])
-    if "floor" in means and len(counted) == len(TOOLCHAINS):
-        text += target("ukrun's mean over the floor's", means["ukrun"] / means["floor"], 1.6)
-    return text
+    text = table([["workload", "native ms", *others], *rows(TOOLCHAINS), *mean_row, *rows(EXTREMES), *rows(FORWARDED)])
+    return text + (verdicts(ratios, means) if len(ratios) == len(WORKLOADS) else "")
