@@ -232,6 +232,8 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		view_keep_rootfs(view, first);
 		add_git_settings(view);
 	}
+	if (policy->fake_identities)
+		view_open_way_through_home(view);
 	if (settings->fake_root)
 		view_prepare_for_root(view, environment);
 	view_add_network(view, policy->network, environment);

@@ -134,8 +134,7 @@ static bool is_vacant(const struct view *view, const char *path)
 	return rule->kind == MOUNT_PRIVATE && strcmp(rule->guest, path) != 0;
 }
 
-/* apt reads a package in the workspace as _apt, and the way there may lead through the home. */
-static void open_way_through_home(struct view *view)
+void view_open_way_through_home(struct view *view)
 {
 	for (size_t i = 0; i < view->count; i++)
 		if (view->rules[i].kind == MOUNT_PRIVATE && !strcmp(view->rules[i].guest, view->home))
@@ -144,7 +143,6 @@ static void open_way_through_home(struct view *view)
 
 void view_prepare_for_root(struct view *view, struct strings *environment)
 {
-	open_way_through_home(view);
 	/* Without its record, pam-auth-update takes /etc/pam.d for the administrator's own work. */
 	if (is_vacant(view, "/var/lib/pam"))
 		add_system_directory(view, "/var/lib/pam");

@@ -6,6 +6,9 @@
 /* Starts an empty view, and sets its `home` from the absolute path `typed_home`. */
 void view_add_system(struct view *view, const char *typed_home);
 
+/* apt and nginx read the workspace as other users, and the way there may lead through the home. */
+void view_open_way_through_home(struct view *view);
+
 /* For --fake-root: adds the directories and the PATH that root's tools take for granted. */
 void view_prepare_for_root(struct view *view, struct strings *environment);
 
