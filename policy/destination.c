@@ -62,9 +62,8 @@ bool name_parse(char name[HOST_SIZE], const char *text, size_t size)
 
 		if (letter == '.' && i > label)
 			label = i + 1;
-		else if (!(isascii(letter) && isalnum(letter)) && letter != '-' && letter != '_')
-			return false;
-		else if (i - label >= LABEL_MAX)
+		else if ((!(isascii(letter) && isalnum(letter)) && letter != '-' && letter != '_') ||
+			 i - label >= LABEL_MAX)
 			return false;
 		name[i] = (char)tolower(letter);
 	}

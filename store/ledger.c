@@ -99,9 +99,12 @@ static int64_t sweep(struct ledger *ledger)
 
 static int insert(struct ledger *ledger, int fd, const struct stat *status, bool while_nameless)
 {
-	const uint64_t key[2] = {status->st_dev, status->st_ino};
 	struct entry *known;
+	uint64_t key[2];
 
+	memset(key, 0, sizeof(key));
+	key[0] = status->st_dev;
+	key[1] = status->st_ino;
 	HASH_FIND(hh, ledger->entries, key, sizeof(key), known);
 	if (known)
 		return 0;

@@ -188,7 +188,7 @@ static void proc_and_dev_show_only_the_sandbox(void **state)
 	stage_start();
 	snprintf(parent, sizeof(parent), "/proc/%d/status", getppid());
 	assert_string_equal(guest_text(parent), "ENOENT");
-	assert_string_equal(guest_text("/proc/net/tcp"), "ENOENT");
+	assert_string_equal(guest_text("/proc/net/arp"), "ENOENT");
 	assert_non_null(strstr(guest_text("/proc/self/mounts"), " /ro ukrun ro "));
 	assert_string_equal(guest_names("/proc/self/root"), "cow dev proc ro rw var ");
 	assert_string_equal(guest_names("/dev/pts"), "ptmx ");
