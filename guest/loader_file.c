@@ -1,12 +1,16 @@
 #include "guest/loader_file.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "guest/arch/machine.h"
+#include "guest/loader/protocol.h"
+#include "vfs/answers.h"
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
@@ -17,6 +21,8 @@ static const unsigned char image[] = {
 };
 
 _Static_assert(sizeof(image) <= MACHINE_PAGE_SIZE, "--fail knows the loader's calls by their page");
+
+#define FILE_SIZE (LOADER_TABLE_OFFSET + sizeof(struct answer_table))
 
 static struct stat identity;
 
@@ -31,17 +37,45 @@ static int create_executable_memfd(void)
 	return or_errno(fd);
 }
 
+/* Stretches the one segment over the table, so that every exec maps that at no extra cost. */
+static int write_image(int fd)
+{
+	struct {
+		Elf64_Ehdr file;
+		Elf64_Phdr segment;
+		char rest[sizeof(image) - sizeof(Elf64_Ehdr) - sizeof(Elf64_Phdr)];
+	} __attribute__((packed)) copy;
+
+	memcpy(&copy, image, sizeof(image));
+	copy.segment.p_filesz = copy.segment.p_memsz = FILE_SIZE;
+	ssize_t written = write(fd, &copy, sizeof(copy));
+
+	if (written != sizeof(copy))
+		return written < 0 ? last_error() : -EFBIG;
+	return 0;
+}
+
+/* Ours is the only writable mapping that there will ever be. Without one, guests just ask about each call. */
+static void share_table(int fd)
+{
+	const size_t size = sizeof(struct answer_table);
+	void *table = ftruncate(fd, FILE_SIZE)
+			      ? MAP_FAILED
+			      : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, LOADER_TABLE_OFFSET);
+
+	if (table != MAP_FAILED)
+		answers_adopt(table);
+}
+
 int loader_file_create(void)
 {
 	AUTO_CLOSE int fd = create_executable_memfd();
+	int error = fd < 0 ? fd : write_image(fd);
 
-	if (fd < 0)
-		return fd;
-	ssize_t written = write(fd, image, sizeof(image));
-
-	if (written != sizeof(image))
-		return written < 0 ? last_error() : -EFBIG;
-	if (fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) ||
+	if (error)
+		return error;
+	share_table(fd);
+	if (fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE) ||
 	    fstat(fd, &identity))
 		return last_error();
 	return take_fd(&fd);

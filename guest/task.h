@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <uthash.h>
 
+#include "guest/loader/protocol.h"
 #include "guest/memory.h"
 #include "vfs/identity.h"
 #include "vfs/vfs.h"
@@ -69,6 +70,7 @@ struct task {
 
 	bool repeats; /* its next call numbered `repeated_number` is an old one that starts again */
 	int repeated_number;
+	uint8_t lookups[LOADER_ENTRANCE_COUNT]; /* the calls that the loader might have answered */
 	int continued; /* the number of its last notified call, if the host went on with that */
 
 	_Atomic(struct task_wait *) wait;

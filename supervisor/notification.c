@@ -6,6 +6,7 @@
 #include "supervisor/diversion.h"
 #include "supervisor/listener.h"
 #include "supervisor/placement.h"
+#include "supervisor/shortcuts.h"
 #include "supervisor/trace.h"
 
 static void answer(uint64_t id, const struct call *call, long result)
@@ -59,6 +60,7 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 	placement_note_call(task);
 	long result = dispatch(&call, syscall_outcome(call.number, call.args));
 
+	result = shortcuts_review(&call, result);
 	task->continued = call.action == CALL_CONTINUE ? call.number : NO_SYSCALL;
 	carry_out(id, &call, result);
 }

@@ -24,6 +24,7 @@
 #include "supervisor/listener.h"
 #include "supervisor/observer.h"
 #include "supervisor/receivers.h"
+#include "supervisor/shortcuts.h"
 #include "supervisor/spawn.h"
 #include "supervisor/stats.h"
 #include "supervisor/trace.h"
@@ -154,6 +155,7 @@ static int start_command(const struct launch *launch, const struct inheritance *
 static int start_serving(const struct launch *launch, const struct spawned *spawned)
 {
 	let_go_of_streams(launch);
+	shortcuts_start(launch->policy);
 	listener_adopt(spawned->listener);
 	backtrace_start(launch->unwinder, launch->policy->backtrace);
 	int error = checked(netstack_start(launch->policy, launch->sandbox->dir), "start the network");

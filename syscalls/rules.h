@@ -21,6 +21,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "guest/loader/protocol.h"
 #include "syscalls/files.h"
 #include "syscalls/ipc_calls.h"
 #include "syscalls/processes.h"
@@ -115,7 +116,7 @@ static const struct rule prctl_rules[] = {
 	OPTION(PR_SET_PDEATHSIG), OPTION(PR_GET_PDEATHSIG), OPTION(PR_SET_NAME), OPTION(PR_GET_NAME),
 	OPTION(PR_SET_KEEPCAPS), OPTION(PR_GET_KEEPCAPS), OPTION(PR_CAPBSET_READ), OPTION(PR_CAPBSET_DROP),
 	OPTION(PR_SET_SECUREBITS), OPTION(PR_GET_SECUREBITS), OPTION(PR_CAP_AMBIENT),
-	OPTION(PR_SET_SECCOMP), OPTION(PR_GET_SECCOMP), OPTION(PR_SET_NO_NEW_PRIVS), OPTION(PR_GET_NO_NEW_PRIVS),
+	OPTION(PR_GET_SECCOMP), OPTION(PR_SET_NO_NEW_PRIVS), OPTION(PR_GET_NO_NEW_PRIVS),
 	OPTION(PR_SET_TIMERSLACK), OPTION(PR_GET_TIMERSLACK), OPTION(PR_GET_TIMING),
 	OPTION(PR_SET_TSC), OPTION(PR_GET_TSC),
 	OPTION(PR_SET_CHILD_SUBREAPER), OPTION(PR_GET_CHILD_SUBREAPER), OPTION(PR_GET_TID_ADDRESS),
@@ -125,6 +126,7 @@ static const struct rule prctl_rules[] = {
 	{{IS(0, PR_SET_MM), IS(1, PR_SET_MM_MAP)}, FORWARD},
 	{{IS(0, PR_SET_MM), IS(1, PR_SET_MM_MAP_SIZE)}, FORWARD},
 	{{IS(0, PR_SET_MM)}, REFUSE(EPERM, "it needs a capability")},
+	{{IS(0, PR_SET_SECCOMP)}, NOTIFY(call_continue)},
 	{{IS(0, PR_GET_DUMPABLE)}, NOTIFY(sys_prctl_get_dumpable)},
 	{{IS(0, PR_SET_DUMPABLE)}, NOTIFY(sys_prctl_set_dumpable)},
 };
@@ -176,8 +178,9 @@ static const struct rule unshare_rules[] = {
 	{{LACKS(0, NAMESPACE_FLAGS | CLONE_NEWTIME)}, NOTIFY(sys_unshare)},
 };
 
+/* The supervisor ends its shortcuts before a guest has a filter of its own. */
 static const struct rule seccomp_rules[] = {
-	{{IS(0, SECCOMP_SET_MODE_FILTER), LACKS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}, FORWARD},
+	{{IS(0, SECCOMP_SET_MODE_FILTER), LACKS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}, NOTIFY(call_continue)},
 	{{IS(0, SECCOMP_SET_MODE_FILTER)}, REFUSE(EBUSY, "a listener could let any call continue")},
 	OPTION(SECCOMP_GET_ACTION_AVAIL), OPTION(SECCOMP_GET_NOTIF_SIZES),
 };
@@ -196,6 +199,11 @@ static const struct rule recvfrom_rules[] = {
 
 static const struct rule own_call_rules[] = {
 	{{IS(5, SOCKET_OWN_CALL)}, FORWARD},
+};
+
+/* The loader's shortcuts compare the host's answer with their table. It tells of no file but the guest's own. */
+static const struct rule fstat_rules[] = {
+	{{IS(5, LOADER_OWN_CALL)}, FORWARD},
 };
 
 static const struct rule flock_rules[] = {

@@ -55,22 +55,7 @@ static long reply(struct call *call, int index, const void *bytes, size_t size,
 
 static long write_stat(struct call *call, int index, const struct vfs_status *status)
 {
-	const struct attributes *file = &status->attributes;
-	const struct stat result = {
-		.st_dev = file->dev,
-		.st_ino = file->ino,
-		.st_nlink = file->links,
-		.st_mode = file->mode,
-		.st_uid = file->uid,
-		.st_gid = file->gid,
-		.st_rdev = file->rdev,
-		.st_size = (off_t)file->size,
-		.st_blksize = file->block_size,
-		.st_blocks = (blkcnt_t)file->blocks,
-		.st_atim = file->atime,
-		.st_mtim = file->mtime,
-		.st_ctim = file->ctime,
-	};
+	const struct stat result = attributes_to_stat(&status->attributes);
 
 	return reply(call, index, &result, sizeof(result), status);
 }

@@ -39,6 +39,25 @@ int attributes_read(int dirfd, const char *path, int flags, struct attributes *a
 	return 0;
 }
 
+struct stat attributes_to_stat(const struct attributes *file)
+{
+	return (struct stat){
+		.st_dev = file->dev,
+		.st_ino = file->ino,
+		.st_nlink = file->links,
+		.st_mode = file->mode,
+		.st_uid = file->uid,
+		.st_gid = file->gid,
+		.st_rdev = file->rdev,
+		.st_size = (off_t)file->size,
+		.st_blksize = file->block_size,
+		.st_blocks = (blkcnt_t)file->blocks,
+		.st_atim = file->atime,
+		.st_mtim = file->mtime,
+		.st_ctim = file->ctime,
+	};
+}
+
 int64_t time_to_ns(struct timespec time)
 {
 	const int64_t limit = INT64_MAX / NS_PER_SECOND - 1;

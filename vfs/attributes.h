@@ -19,6 +19,8 @@ struct attributes {
 /* Asks the host, with statx's arguments. On failure the mode is 0. */
 int attributes_read(int dirfd, const char *path, int flags, struct attributes *attributes);
 
+struct stat attributes_to_stat(const struct attributes *file);
+
 static inline bool attributes_same_file(const struct attributes *a, const struct attributes *b)
 {
 	return a->ino == b->ino && a->dev == b->dev && (a->mode & S_IFMT) == (b->mode & S_IFMT);

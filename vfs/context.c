@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "vfs/answers.h"
 #include "vfs/operations.h"
 #include "vfs/permission.h"
 #include "vfs/relocate.h"
@@ -128,6 +129,8 @@ int vfs_chroot(const struct vfs_path *at)
 {
 	const struct vfs_caller *caller = at->caller;
 
+	/* The table goes by paths from the real root. */
+	answers_end();
 	return VFS_OPERATION(
 		change_place(at, &caller->context->root, permission_capable(caller, CAP_SYS_CHROOT)));
 }

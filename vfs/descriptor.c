@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
+#include "vfs/answers.h"
 #include "vfs/collect.h"
 #include "vfs/inherited.h"
 #include "vfs/relocate.h"
@@ -98,8 +99,11 @@ int descriptor_register(int fd, const struct attributes *real, enum descriptor_k
 	err = real ? 0 : attributes_read(fd, "", AT_EMPTY_PATH, &found);
 	if (!err)
 		err = usage_note(fd, kind, node);
-	if (!err && remember(real ? real : &found, kind, node))
+	if (!err && remember(real ?: &found, kind, node)) {
+		if (kind != DESCRIPTOR_PATH)
+			answers_offer_file(node, real ?: &found, kind != DESCRIPTOR_STAND_IN);
 		return fd;
+	}
 	close(fd);
 	return err ? err : -ENOMEM;
 }

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "vfs/answers.h"
 #include "vfs/collect.h"
 #include "vfs/host.h"
 #include "vfs/identity.h"
@@ -39,6 +40,7 @@ bool operation_catch_up(void)
 	/* A transaction that has read goes on seeing the layer as it was. */
 	store_finish(vfs.store, true);
 	vfs.generation++;
+	answers_withdraw();
 	return true;
 }
 
@@ -124,6 +126,8 @@ bool operation_retry(int *result)
 		*result = err;
 	}
 	watch_peers_finish(*result >= 0);
+	if (current.writing)
+		answers_withdraw();
 	/* After a rollback, nodes and inodes are ahead of the store. */
 	if (current.writing && (*result < 0 || mounts_overlap()))
 		vfs.generation++;

@@ -2,6 +2,7 @@
 #include <sys/statvfs.h>
 
 #include "base/cleanup.h"
+#include "vfs/answers.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
@@ -117,6 +118,8 @@ static int read_link(const struct vfs_path *at, struct buffer *target)
 
 	if (err)
 		return err;
+	if (lookup.node)
+		answers_offer_directory(at->path, lookup.node);
 	if (!lookup.node || node_type(lookup.node) != S_IFLNK)
 		return *at->path ? -EINVAL : -ENOENT;
 	return resolve_link_text(at->caller, lookup.node, target);

@@ -1,6 +1,7 @@
-/* The loader's way in, its system calls and its way out. Only guest/loader/loader.c includes this. */
+/* The loader's way in, its system calls and its way out. Only guest/loader includes this. */
 #pragma once
 
+#include <asm/unistd.h>
 #include <stdint.h>
 
 #include "guest/loader/protocol.h"
@@ -15,6 +16,44 @@ __asm__(".text\n"
 	"	mov %rsp, %rdi\n"
 	"	sub $" EXPANDED_TEXT(LOADER_PREFIX_MAX) ", %rsp\n"
 							"	call loader_main\n");
+
+struct shortcut_call {
+	uint64_t args[6];
+	long number;
+};
+
+/* clang-format off */
+#define ENTRANCE(number) \
+	"	.balign " EXPANDED_TEXT(LOADER_ENTRANCE_SIZE) "\n" \
+	"	mov $" EXPANDED_TEXT(number) ", %eax\n" \
+	"	jmp 1f\n"
+
+/*
+ * Where the call sites of guest/arch/call_site.h come in. Like `syscall`, this may change only %rax, %rcx and
+ * %r11. With an answer it resumes past that instruction, and takes its frame off any shadow stack.
+ */
+__asm__(".pushsection .entrances, \"ax\"\n"
+	ENTRANCE(__NR_fstat) ENTRANCE(__NR_newfstatat) ENTRANCE(__NR_readlink)
+	"1:	push %rax; push %r9; push %r8; push %r10; push %rdx; push %rsi; push %rdi\n"
+	"	mov %rsp, %rdi\n"
+	"	call shortcut_try\n"
+	"	test %al, %al\n"
+	"	pop %rdi; pop %rsi; pop %rdx; pop %r10; pop %r8; pop %r9; pop %rax\n"
+	"	jnz 2f\n"
+	"	ret\n"
+	"2:	xor %ecx, %ecx\n"
+	"	rdsspq %rcx\n"
+	"	jrcxz 3f\n"
+	"	mov $1, %ecx\n"
+	"	incsspq %rcx\n"
+	"3:	pop %rcx\n"
+	"	add $2, %rcx\n"
+	"	jmp *%rcx\n"
+	".popsection\n");
+/* clang-format on */
+
+/* A system call leaves the vector registers alone, so its stand-in must too. */
+#pragma GCC target("general-regs-only")
 
 static inline long machine_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
 				   uint64_t f)

@@ -13,6 +13,7 @@
 #include "guest/arch/entry.h"
 #include "guest/arch/machine.h"
 #include "guest/loader/protocol.h"
+#include "guest/loader/shortcuts.h"
 
 enum {
 	RANDOM_SIZE = 16,

@@ -6,7 +6,7 @@ PHDRS {
 }
 SECTIONS {
 	. = SIZEOF_HEADERS;
-	.text : { *(.text .text.* .rodata .rodata.*) } :text
+	.text 192 : { *(.entrances) *(.text .text.* .rodata .rodata.*) } :text
 	.data : { *(.data .data.* .bss .bss.*) } :text
 	.rela.dyn : { *(.rela.*) } :text
 	/DISCARD/ : { *(.note.* .comment .eh_frame .dynamic .dynsym .dynstr .hash .gnu.hash) }

@@ -17,6 +17,19 @@
 #define LOADER_NAME_MAX 4128   /* PATH_MAX after "/dev/fd/N/" */
 #define LOADER_PREFIX_MAX 5632 /* that, after five "#!" lines; a multiple of 16 */
 
+/* The image is one page, and the table of vfs/answer_table.h follows it. */
+#define LOADER_TABLE_OFFSET 4096
+#define LOADER_ENTRANCES 192 /* where patched call sites enter it, as loader.ld has it */
+#define LOADER_ENTRANCE_SIZE 8
+#define LOADER_OWN_CALL 0x756b726eU /* in the last argument of an fstat() that the host is to answer */
+
+enum loader_entrance {
+	LOADER_FSTAT,
+	LOADER_FSTATAT,
+	LOADER_READLINK,
+	LOADER_ENTRANCE_COUNT,
+};
+
 enum loader_file {
 	LOADER_PROGRAM,
 	LOADER_INTERPRETER,

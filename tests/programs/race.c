@@ -285,7 +285,7 @@ static char *find_loader_path(void)
 		char *rest;
 		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
 
-		if (end - start == PAGE && strncmp(rest, " r-xp", strlen(" r-xp")) == 0 &&
+		if (end - start >= PAGE && strncmp(rest, " r-xp", strlen(" r-xp")) == 0 &&
 		    memcmp((char *)start, ELFMAG, SELFMAG) == 0)
 			found = memmem((char *)start, PAGE, LOADER_PATH, sizeof(LOADER_PATH));
 	}

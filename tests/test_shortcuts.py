@@ -1,0 +1,75 @@
+"""Answers inside the guest. cases/repeated_lookups.py compares them with Linux's."""
+import pytest
+
+from harness.site import output_of
+
+PRELUDE = """
+import ctypes, os, resource
+
+def is_link(path):
+    try:
+        return bool(os.readlink(path))
+    except OSError as error:
+        return error.strerror
+
+def look():
+    fd = os.open("/etc/passwd", 0)
+    for _ in range(20):
+        os.fstat(fd)
+        is_link("/usr")
+    os.close(fd)
+
+for _ in range(10):
+    look()
+"""
+
+# A thread sleeps once for each call that the supervisor answers.
+SLEEPS = """
+before = resource.getrusage(resource.RUSAGE_SELF)
+for _ in range(100):
+    look()
+after = resource.getrusage(resource.RUSAGE_SELF)
+print(after.ru_nvcsw - before.ru_nvcsw)
+"""
+
+
+def python(site, code, *options):
+    return output_of(site.ukrun("-q", *options, "python3", "-Sc", PRELUDE + code))
+
+
+def test_repeated_lookups_make_no_round_trip(site):
+    assert int(python(site, SLEEPS)) < 2000
+
+
+@pytest.mark.parametrize("option", ["--stats", "--fail=mkdir=EIO"])
+def test_options_that_see_each_call_still_do(site, option):
+    assert int(python(site, SLEEPS, option)) > 2000
+
+
+def test_a_change_of_root_ends_them(site):
+    assert python(site, "os.chroot('.'); print(is_link('/usr'))", "--fake-root") == "No such file or directory\n"
+
+
+def test_a_system_directory_that_becomes_a_link(site):
+    assert python(site, """
+for _ in range(20):
+    os.mkdir("/usr/new")
+    seen = [is_link("/usr/new") for _ in range(3)]
+    os.rmdir("/usr/new")
+    os.symlink("bin", "/usr/new")
+    assert seen == ["Invalid argument"] * 3 and is_link("/usr/new") is True
+    os.unlink("/usr/new")
+print("done")""", "--fake-root") == "done\n"
+
+
+def test_a_guest_that_overwrites_the_table_misleads_only_itself(site):
+    assert python(site, """
+span = next(line.split()[0] for line in open("/proc/self/maps") if "ukrun-loader" in line)
+start, end = (int(address, 16) for address in span.split("-"))
+table, size = start + 4096, end - start - 4096
+if not os.fork():
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(table), size, 3) == 0
+    ctypes.memset(table, 0xee, size)
+    os._exit(0)
+seen = ctypes.string_at(table, size) if os.wait()[1] == 0 else b""
+print(b"/usr" in seen, b"\\xee" * 16 in seen)""") == "True False\n"
