@@ -80,6 +80,8 @@ int operation_will_write(void)
 	if (operation_catch_up() || generation != vfs.generation)
 		return -VFS_RESTART;
 	shortage_reserve_disk();
+	/* Now too, because a watcher hears of the change before the operation ends. */
+	answers_withdraw();
 	current.writing = true;
 	return 0;
 }
