@@ -119,7 +119,9 @@ void shortage_relieve(void)
 
 	if (start < allowed || !atomic_compare_exchange_strong(&not_before, &allowed, INT64_MAX))
 		return;
-	reliefs_due--;
+	/* Another thread may have taken the last one since we looked. */
+	if (reliefs_due)
+		reliefs_due--;
 	VFS_OPERATION(collect());
 	usleep(PAUSE_MICROSECONDS);
 	VFS_OPERATION(collect());
