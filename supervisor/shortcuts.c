@@ -65,12 +65,12 @@ static bool plan_patch(struct call *call, int entrance, long *word)
 	return true;
 }
 
-/* Only the tracer can write to code, at a stop. The call changes nothing, so it simply runs again. */
+/* Only the tracer can write to code, at a stop. The result is the one that entrance_for() accepts. */
 static long patch(struct call *call, long result)
 {
 	(void)result;
 	ptrace(PTRACE_POKETEXT, call->task->caller.tid, call->address - CALL_SITE_BEFORE, call->native.value);
-	return -ERESTARTNOINTR;
+	return call->number == SYS_readlink ? -EINVAL : 0;
 }
 
 /* A guest's own filter might kill it for the calls that the loader makes. */
