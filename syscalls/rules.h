@@ -45,6 +45,7 @@
 
 /* Linux ignores the upper half of an int argument, so the tests must too. */
 #define IS(index, constant) {(index), UINT32_MAX, (uint32_t)(constant), false}
+#define UPPER_HALF_IS(index, constant) {(index), ~(uint64_t)UINT32_MAX, (constant), false}
 #define IS_NULL(index) {(index), UINT64_MAX, 0, false}
 #define NOT_NULL(index) {(index), UINT64_MAX, 0, true}
 #define BITS_ARE(index, bits, constant) {(index), (uint32_t)(bits), (constant), false}
@@ -203,7 +204,7 @@ static const struct rule own_call_rules[] = {
 
 /* The loader's shortcuts compare the host's answer with their table. It tells of no file but the guest's own. */
 static const struct rule fstat_rules[] = {
-	{{IS(5, LOADER_OWN_CALL)}, FORWARD},
+	{{UPPER_HALF_IS(0, LOADER_OWN_CALL)}, FORWARD},
 };
 
 static const struct rule flock_rules[] = {

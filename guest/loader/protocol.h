@@ -21,7 +21,12 @@
 #define LOADER_TABLE_OFFSET 4096
 #define LOADER_ENTRANCES 192 /* where patched call sites enter it, as loader.ld has it */
 #define LOADER_ENTRANCE_SIZE 8
-#define LOADER_OWN_CALL 0x756b726eU /* in the last argument of an fstat() that the host is to answer */
+
+/*
+ * Above the descriptor of an fstat() that the host is to answer. In a spare argument it would pass to the
+ * calls of a signal handler.
+ */
+#define LOADER_OWN_CALL 0x756b726e00000000UL
 
 enum loader_entrance {
 	LOADER_FSTAT,

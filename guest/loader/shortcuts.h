@@ -28,16 +28,17 @@ static bool is_readable(uint64_t address)
 static bool counts(const struct answer_table *table, const struct answer_stamp *stamp, uint64_t serial)
 {
 	struct __kernel_timespec now = {0};
+	uint64_t oldest = table->oldest;
 
 	return machine_syscall(__NR_clock_gettime, CLOCK_MONOTONIC_COARSE, (uint64_t)&now, 0, 0, 0, 0) == 0 &&
 	       now.tv_sec * 1000000000 + now.tv_nsec - stamp->made < ANSWER_LIFETIME_NS &&
-	       stamp->serial == serial && serial >= table->oldest;
+	       stamp->serial == serial && oldest && serial >= oldest;
 }
 
 /* After a miss, the real call overwrites whatever this has left in `status`. */
 static bool knows_file(const struct answer_table *table, uint64_t fd, uint64_t *status)
 {
-	if (machine_syscall(__NR_fstat, fd, (uint64_t)status, 0, 0, 0, LOADER_OWN_CALL))
+	if (machine_syscall(__NR_fstat, LOADER_OWN_CALL | (uint32_t)fd, (uint64_t)status, 0, 0, 0, 0))
 		return false;
 	const struct file_answer *entry = &table->files[answer_first_file(status[ANSWER_INO_WORD])];
 
