@@ -9,6 +9,8 @@ import threading
 from probe import AT_EMPTY_PATH, append, attempt, buffer, case, checked, in_child, libc, outcome, show, write
 
 FILES = "mkdir d; echo text >f; echo other >g; touch -d @1000 f"
+IN_ATTRIB = 4
+SYS_FSTAT = 5
 
 
 def warm_up():
@@ -46,6 +48,47 @@ def fstat_follows_another_process():
         in_child(os.chmod, "f", mode)
         show(oct(mode), describe(fd))
         os.close(fd)
+
+
+@case(FILES)
+def fstat_follows_an_event():
+    warm_up()
+    events, (asked, ask), modes, stale = checked(libc.inotify_init()), os.pipe(), [0o600, 0o640] * 500, 0
+    checked(libc.inotify_add_watch(events, b"f", IN_ATTRIB))
+    if not os.fork():
+        for mode in modes:
+            os.read(asked, 1)
+            os.chmod("f", mode)
+        os._exit(0)
+    for mode in modes:
+        fd = os.open("f", os.O_RDONLY)
+        os.write(ask, b".")
+        os.read(events, 256)
+        stale += os.fstat(fd).st_mode & 0o777 != mode
+        os.close(fd)
+    os.wait()
+    show("stale", stale)
+
+
+@case(FILES)
+def fstat_with_the_loaders_mark_left_in_spare_registers():
+    """A signal handler starts with those of the code that it interrupts."""
+    status, mark = buffer(256), ctypes.c_uint64(0x756b726e756b726e)
+    os.chmod("f", 0o640)
+    fd = os.open("f", os.O_RDONLY)
+    checked(libc.syscall(SYS_FSTAT, fd, status, mark, mark, mark, mark))
+    show("same file", struct.unpack_from("QQ", status) == (os.stat("f").st_dev, os.stat("f").st_ino))
+
+
+@case(FILES)
+def the_call_that_brings_the_patch_runs_once():
+    # mov %ecx, %r10d; mov $262, %eax; syscall; cmp $-4095, %rax; jae; ret
+    code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    code.write(bytes.fromhex("4189ca b806010000 0f05 483d01f0ffff 7300 c3"))
+    fstatat = ctypes.CFUNCTYPE(ctypes.c_long)(ctypes.addressof(ctypes.c_char.from_buffer(code)))
+    fd = os.open("f", os.O_RDONLY)
+    # Each call overwrites its own path, with the mode.
+    show("results", {fstatat(fd, ctypes.byref(room, 24), room, AT_EMPTY_PATH) for room in map(buffer, [256] * 100)})
 
 
 @case(FILES)
