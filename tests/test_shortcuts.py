@@ -46,6 +46,18 @@ def test_options_that_see_each_call_still_do(site, option):
     assert int(python(site, SLEEPS, option)) > 2000
 
 
+def test_an_old_answer_is_asked_for_again(site):
+    assert int(python(site, """
+import time
+fd, asked = os.open("/etc/passwd", 0), 0
+for _ in range(20):
+    time.sleep(0.03)
+    before = resource.getrusage(resource.RUSAGE_SELF)
+    os.fstat(fd)
+    asked += resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw > before.ru_nvcsw
+print(asked)""")) > 5
+
+
 def test_a_change_of_root_ends_them(site):
     assert python(site, "os.chroot('.'); print(is_link('/usr'))", "--fake-root") == "No such file or directory\n"
 

@@ -115,7 +115,7 @@ def bad_pointers():
             ("status", libc.fstat, fd, nowhere), ("half a status", libc.fstat, fd, unended),
             ("descriptor", libc.fstat, 999, room), ("empty path", libc.fstatat, fd, nowhere, room, AT_EMPTY_PATH),
             ("a name", libc.fstatat, fd, b"x", room, AT_EMPTY_PATH),
-            ("path in the status", libc.fstatat, fd, room, room, AT_EMPTY_PATH),
+            ("path in the status", libc.fstatat, os.pipe()[0], ctypes.byref(room, 24), room, AT_EMPTY_PATH),
             ("link", libc.readlink, nowhere, room, 9), ("unended link", libc.readlink, unended, room, 9)]:
         attempt(label, lambda: checked(function(*arguments)))
 
