@@ -199,10 +199,11 @@ void approval_take(struct approval *approval, const struct event *question)
 int approval_watch(const struct approval *approval, struct pollfd *watch, int timeout)
 {
 	const struct request_for_approval *request;
+	int64_t now = clock_now_ms();
 
 	*watch = (struct pollfd){.fd = approval->prompt.fd, .events = POLLIN};
 	DL_FOREACH(approval->requests, request) {
-		int64_t left = request->deadline ? MAX(request->deadline - clock_now_ms(), 0) : -1;
+		int64_t left = request->deadline ? MAX(request->deadline - now, 0) : -1;
 
 		if (left >= 0 && (timeout < 0 || left < timeout))
 			timeout = (int)MIN(left, INT_MAX);

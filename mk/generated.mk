@@ -2,8 +2,10 @@
 GENERATED := $(BUILD)/generated
 
 # The loader runs without a C library, so it takes none of the user's flags, hardening or sanitizers.
+# It stands in for system calls, which leave the vector registers alone.
 LOADER_FLAGS := -std=gnu11 -Os -ffreestanding -fno-builtin -fPIE -fno-stack-protector -fcf-protection=none \
-	-fno-asynchronous-unwind-tables -nostdlib -static-pie -s -Wl,--build-id=none,-T,guest/loader/loader.ld
+	-mgeneral-regs-only -fno-asynchronous-unwind-tables \
+	-nostdlib -static-pie -s -Wl,--build-id=none,-T,guest/loader/loader.ld
 
 $(GENERATED)/loader: $(wildcard guest/loader/* guest/arch/*) vfs/answer_table.h
 	@mkdir -p $(@D)

@@ -99,7 +99,7 @@ static int64_t add_up(const struct buffer *threads, bool exact, struct use *tota
 static int64_t measure(int64_t limit)
 {
 	AUTO_BUFFER struct buffer threads = {0};
-	int64_t own = MAX(own_use() - own_at_start, 0), listed = ledger_total(LEDGER_MEMORY);
+	int64_t growth = own_use() - own_at_start, own = MAX(growth, 0), listed = ledger_total(LEDGER_MEMORY);
 	struct use rough = {0}, exact = {0};
 
 	task_list_spaces(&threads);

@@ -21,8 +21,9 @@ void answers_adopt(struct answer_table *adopted)
 
 static int begin(void)
 {
+	if (table)
+		table->oldest = next_serial;
 	is_in_use = table != NULL;
-	answers_withdraw();
 	return 0;
 }
 

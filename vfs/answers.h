@@ -9,7 +9,7 @@
 struct node;
 
 /* These three are for any thread, outside operations. The table costs nothing until answers_begin(). */
-void answers_adopt(struct answer_table *table);
+void answers_adopt(struct answer_table *adopted);
 
 /* Returns false if there is no table, or answers_end() has been called. */
 bool answers_begin(void);

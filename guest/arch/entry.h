@@ -52,9 +52,6 @@ __asm__(".pushsection .entrances, \"ax\"\n"
 	".popsection\n");
 /* clang-format on */
 
-/* A system call leaves the vector registers alone, so its stand-in must too. */
-#pragma GCC target("general-regs-only")
-
 static inline long machine_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
 				   uint64_t f)
 {

@@ -123,8 +123,7 @@ static char *path(void)
 	char text[4 * PATH_MAX] = "", *end = text;
 
 	if (ONE_IN(12))
-		return strcpy(take(32),
-			      ANY_OF(whole)); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+		return strncpy(take(32), ANY_OF(whole), 32);
 	if (ONE_IN(8))
 		end += sprintf(text, ONE_IN(8) ? "/proc/self/fdinfo/%d" : "/proc/self/fd/%d",
 			       (int)below(DESCRIPTORS_USED));

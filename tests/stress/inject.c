@@ -97,7 +97,9 @@ static unsigned needs_of_open(int flags)
 #define REAL(name)                                                                                           \
 	({                                                                                                   \
 		static __typeof__(name) *_Atomic real;                                                       \
-		real ?: (real = dlsym(RTLD_NEXT, #name));                                                    \
+		if (!real)                                                                                   \
+			real = dlsym(RTLD_NEXT, #name);                                                      \
+		(__typeof__(name) *)real;                                                                    \
 	})
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
