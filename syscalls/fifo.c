@@ -1,14 +1,15 @@
 #include "syscalls/fifo.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/thread.h"
 #include "vfs/operations.h"
 
 #define STOP_SIGNAL (SIGRTMAX - 1)
+#define PAUSE_MAX 10000U /* microseconds */
 
 enum {
 	STACK_SIZE = 128 << 10
@@ -62,10 +63,13 @@ static bool cancel(struct task_wait *wait)
 	struct opening *opening = (struct opening *)wait;
 
 	opening->stopping = true;
-	/* Again and again, since a signal just before the open is lost. */
-	while (!opening->done) {
+	/*
+	 * Again and again, since a signal just before the open is lost. Ever more slowly, since they queue: a
+	 * thread that gets them faster than it can take them never runs anything else.
+	 */
+	for (useconds_t pause = 10; !opening->done; pause = MIN(2 * pause, PAUSE_MAX)) {
 		pthread_kill(opening->thread, STOP_SIGNAL);
-		sched_yield();
+		usleep(pause);
 	}
 	return opening->result != -EINTR;
 }
