@@ -1,6 +1,7 @@
 """The fixtures that every test shares, and the closing count."""
 import os
 import pwd
+import signal
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,13 @@ def user(request):
 def site(scratch, stage, user):
     with Site(Path(tempfile.mkdtemp(dir=scratch)), stage, user) as made:
         yield made
+
+
+def pytest_configure():
+    """nohup and a shell's `&` ignore these. A handler does as much for us, but commands do not inherit it."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_unconfigure(config):

@@ -11,6 +11,16 @@ from harness.snapshot import differences, snapshot
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
 
 
+class Process(subprocess.Popen):
+    def wait(self, timeout=None):
+        """A command that hangs fails its test, not the whole suite."""
+        if self.returncode is None:
+            with open(os.pidfd_open(self.pid)) as pidfd:
+                if not select.select([pidfd], [], [], TIMEOUT if timeout is None else timeout)[0]:
+                    raise subprocess.TimeoutExpired(self.args, TIMEOUT if timeout is None else timeout)
+        return super().wait()
+
+
 def remove_tree(top):
     if subprocess.run(["rm", "-rf", "--", top], stderr=subprocess.DEVNULL).returncode:
         subprocess.run(["chmod", "-R", "u+rwx", "--", top], check=True)
@@ -95,8 +105,8 @@ class Site:
     def spawn(self, argv, env=None, **options):
         defaults = dict(cwd=self.workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                         stderr=subprocess.PIPE, start_new_session=True, errors="backslashreplace")
-        process = subprocess.Popen([str(word) for word in argv], env={**self.environment, **(env or {})},
-                                   **{**defaults, **options})
+        process = Process([str(word) for word in argv], env={**self.environment, **(env or {})},
+                          **{**defaults, **options})
         self.processes.append(process)
         return process
 
