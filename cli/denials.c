@@ -48,10 +48,14 @@ static void add_each(struct denials *denials, const struct policy *policy, struc
 void denials_guess(struct denials *denials, const struct policy *policy)
 {
 	AUTO_STRINGS struct strings names = mentioned_variables(policy),
-				    paths = mentioned_descriptors(policy);
+				    paths = mentioned_descriptors(policy),
+				    tools = mentioned_package_tools(policy);
 
 	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_VARIABLE}, &names);
 	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_SHOWN}, &paths);
+	if (!policy->fake_root)
+		add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_ROOT},
+			 &tools);
 }
 
 static int likeliest_first(const void *left, const void *right)
@@ -71,7 +75,7 @@ static bool says_the_same(const struct denial *one, const struct denial *other)
 
 	if (one->hint.option && other->hint.option)
 		return strcmp(one->hint.option, other->hint.option) == 0 &&
-		       strcmp(one->hint.value, other->hint.value) == 0;
+		       strcmp(one->hint.value ?: "", other->hint.value ?: "") == 0;
 	return left->kind == right->kind && left->cause == right->cause &&
 	       strcmp(left->target, right->target) == 0 && left->argv.size == right->argv.size &&
 	       memcmp(left->argv.data, right->argv.data, left->argv.size) == 0;

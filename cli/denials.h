@@ -18,7 +18,7 @@ struct denials {
 /* Takes an event of the tally, unless it is only a probe. */
 void denials_add(struct denials *denials, const struct policy *policy, const struct event *event);
 
-/* For a command that has failed: adds the variables and descriptors that it names and did not get. */
+/* For a command that has failed: adds what its words show that it needed and did not get. */
 void denials_guess(struct denials *denials, const struct policy *policy);
 
 /* Puts the likeliest cause first, and drops those that another one covers. */

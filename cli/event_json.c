@@ -69,7 +69,7 @@ static void add_cause(json_t *object, const struct event *event, const struct hi
 		[CAUSE_NETWORK] = "network",       [CAUSE_COMMAND] = "deny-command",
 		[CAUSE_DECLINED] = "not-approved", [CAUSE_UNSUPPORTED] = "unsupported",
 		[CAUSE_INJECTED] = "injected",     [CAUSE_LIMIT] = "limit",
-		[CAUSE_VARIABLE] = "variable"};
+		[CAUSE_VARIABLE] = "variable",     [CAUSE_NOT_ROOT] = "not-root"};
 	AUTO_FREE char *option = hint ? hint_option(hint) : NULL;
 
 	set_text(object, "cause", causes[event->cause]);

@@ -31,6 +31,8 @@ struct hint hint_find(const struct policy *policy, const struct event *event)
 		return (struct hint){.weight = WEIGHT_NONE};
 	if (event->cause == CAUSE_VARIABLE)
 		return (struct hint){WEIGHT_GUESS, "not passed", "env", .value = string_copy(event->target)};
+	if (event->cause == CAUSE_NOT_ROOT)
+		return (struct hint){WEIGHT_GUESS, "it needs root", .option = "fake-root"};
 	switch (event->kind) {
 	case EVENT_START:
 		return (struct hint){WEIGHT_NAMED, "descriptor not passed", "keep-fd",
@@ -62,9 +64,9 @@ void hint_free(struct hint *hint)
 
 char *hint_option(const struct hint *hint)
 {
-	AUTO_FREE char *value = hint->option ? shell_word(hint->value) : NULL;
+	AUTO_FREE char *value = hint->option && hint->value ? shell_word(hint->value) : NULL;
 
-	return value ? string_format("--%s %s", hint->option, value) : NULL;
+	return hint->option ? string_format("--%s%s%s", hint->option, value ? " " : "", value ?: "") : NULL;
 }
 
 static const char *verb_of(const struct event *event)
@@ -79,6 +81,8 @@ static const char *verb_of(const struct event *event)
 
 	if (event->cause == CAUSE_VARIABLE)
 		return "variable";
+	if (event->cause == CAUSE_NOT_ROOT)
+		return "change of packages by";
 	return by_kind[event->kind] ?: by_access[event->access] ?: "access to";
 }
 

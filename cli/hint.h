@@ -19,8 +19,8 @@ struct hint {
 	enum weight weight;
 	const char *why;    /* a few words, or NULL; it may be the event's own */
 	const char *option; /* the narrowest that allows it, without its dashes; NULL if there is none */
-	char *value;
-	char *target; /* in place of the event's, or NULL */
+	char *value;        /* NULL if the option takes none */
+	char *target;       /* in place of the event's, or NULL */
 };
 
 /* Looks at the host. The guests have no part in this, so it tells them nothing. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -228,10 +229,20 @@ static bool write_result(json_t *summary)
 	return replace_content(&run.result, &line);
 }
 
-static bool write_policy(void)
+/* A failed run may have stopped short of most that it needs, so a policy that is there is worth more. */
+static bool write_policy(int status)
 {
 	AUTO_BUFFER struct buffer text = {0};
+	struct stat file;
 
+	if (status && !run.learned.is_stream && fstat(run.learned.fd, &file) == 0 && file.st_size) {
+		message("--learn %s: left as it was, since the command failed; delete it to learn from a "
+			"failed run",
+			run.learned.name);
+		return true;
+	}
+	if (!run.command_ran)
+		return true;
 	lessons_write(&run.lessons, run.policy, &text);
 	return replace_content(&run.learned, &text);
 }
@@ -290,8 +301,8 @@ static bool write_outputs(int status)
 	audit_exit(&run.audit, run.policy, summary);
 	if (run.sandbox && !run.sandbox->throw_away)
 		write_log(summary);
-	if (run.learned.fd >= 0 && run.command_ran)
-		written = write_policy();
+	if (run.learned.fd >= 0 && run.policy)
+		written = write_policy(status);
 	if (run.result.fd >= 0)
 		written = write_result(summary) && written;
 	return written && !run.audit.failed;

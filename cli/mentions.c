@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <regex.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -219,4 +220,31 @@ struct strings mentioned_descriptors(const struct policy *policy)
 		for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 			add_descriptors(&paths, *argument, prefixes[i]);
 	return paths;
+}
+
+static bool text_matches(const char *text, const char *pattern)
+{
+	regex_t compiled;
+	bool matches;
+
+	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+		return false;
+	matches = regexec(&compiled, text, 0, NULL, 0) == 0;
+	regfree(&compiled);
+	return matches;
+}
+
+struct strings mentioned_package_tools(const struct policy *policy)
+{
+	AUTO_BUFFER struct buffer line = {.limit = SCRIPT_MAX};
+	struct strings tools = {0};
+
+	for (char *const *argument = policy->argv; *argument; argument++)
+		buffer_printf(&line, "%s ", *argument);
+	if (line.data && text_matches(line.data, "\\<apt(-get)?( +-[yq]+| +--yes)* +"
+						 "((re)?install|(auto)?remove|purge|update|upgrade) "))
+		strings_add(&tools, "apt");
+	if (line.data && text_matches(line.data, "\\<dpkg +(-[irP]|--(install|remove|purge|unpack)) "))
+		strings_add(&tools, "dpkg");
+	return tools;
 }

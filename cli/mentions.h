@@ -15,3 +15,6 @@ struct strings mentioned_variables(const struct policy *policy);
 
 /* As /dev/fd/N, the descriptors that we inherited and did not pass, and that an argument names. */
 struct strings mentioned_descriptors(const struct policy *policy);
+
+/* Those that the arguments ask to change the system's packages, which only root can. */
+struct strings mentioned_package_tools(const struct policy *policy);

@@ -47,7 +47,8 @@ enum cause {
 	CAUSE_UNSUPPORTED, /* `code` is the errno */
 	CAUSE_INJECTED,
 	CAUSE_LIMIT,
-	CAUSE_VARIABLE, /* one that did not pass; only ukrun infers these */
+	CAUSE_VARIABLE, /* one that did not pass; only ukrun infers these, and the next */
+	CAUSE_NOT_ROOT, /* the target is a package tool */
 	CAUSE_COUNT
 };
 

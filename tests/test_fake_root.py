@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.compare import assert_same, compare
+from harness.insight import follow_hints, hints
 from harness.site import Site, output_of
 
 PYTHON = ["/usr/bin/python3", "-B", "-S", "-u"]
@@ -104,3 +105,22 @@ def test_apt_installs_from_a_loopback_repository(site, packages):
                         script, timeout=180)
     assert output_of(result) == INSTALLED
     assert "\nW: " not in result.stderr and "\nE: " not in result.stderr
+
+
+@pytest.mark.parametrize("script", ["apt-get install -y ./repository/*.deb", "dpkg -i repository/*.deb"])
+def test_a_package_tool_that_lacks_root_gets_the_hint(site, packages, script):
+    assert follow_hints(site, "sh", "-c", script)[0] == [ROOT]
+
+
+@pytest.mark.parametrize("argv", [
+    ["dpkg", "-s", "no-such-package"], ["apt-get", "-s", "install", "./missing.deb"], ["cat", "/etc/shadow"],
+    ["sh", "-c", "dpkg -l | grep -i no-such-package"], [ROOT, "dpkg", "-i", "missing.deb"],
+])
+def test_a_failure_that_root_would_not_cure_gets_no_such_hint(site, argv):
+    result = site.ukrun(*argv)
+    assert result.returncode and ROOT not in hints(result)
+
+
+def test_the_hint_at_root_buries_no_denial(site):
+    site.write({".env": ""})
+    assert hints(site.ukrun("sh", "-c", "cat .env; dpkg -i missing.deb"))[0] == "--allow-file .env"

@@ -118,3 +118,21 @@ def test_the_hosts_loopback_is_not_learned(site):
     with serving(site.home) as port:
         result = site.ukrun("--learn", "../learned", "curl", "-qs", f"127.0.0.1:{port}")
     assert result.returncode and settings(site) == []
+
+
+@pytest.mark.parametrize("argv, status", [
+    (["maek"], 127), (["./input"], 126), (["sh", "-c", "cat ../data; maek"], 127), (["cat", "../data", "typo"], 1),
+    (["sh", "-c", "kill -INT $$"], -2),
+])
+def test_a_failed_run_replaces_no_policy(site, argv, status):
+    site.write({"../learned": "# mine\nmemory = 1G\n", "../data": "", "input": ""})
+    result = site.ukrun("--learn", "../learned", *argv)
+    assert (result.returncode, site.read("../learned")) == (status, "# mine\nmemory = 1G\n")
+    assert "--learn ../learned: left as it was" in result.stderr
+
+
+def test_a_failed_run_fills_a_new_file_even_after_a_typo(site):
+    site.write({"../data": ""})
+    assert site.ukrun("--learn", "../learned", "maek").returncode == 127
+    assert site.ukrun("--learn", "../learned", "cat", "../data", "typo").returncode == 1
+    assert settings(site) == ["ro = ~/data"]
