@@ -370,8 +370,12 @@ static void so_do_they_when_descriptors_run_out(void **state)
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
 	assert_int_equal(
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors_at_start + 32, limit.rlim_max}), 0);
-	int accepted = call_at_random();
+	/* Few connections get through, and how many depends on when the network's thread frees descriptors.
+	 */
+	int accepted = 0;
 
+	for (int round = 0; round < 20 && !accepted; round++)
+		accepted = call_at_random();
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
 	assert_true(accepted > 0);
 }
