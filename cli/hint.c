@@ -32,7 +32,7 @@ struct hint hint_find(const struct policy *policy, const struct event *event)
 	if (event->cause == CAUSE_VARIABLE)
 		return (struct hint){WEIGHT_GUESS, "not passed", "env", .value = string_copy(event->target)};
 	if (event->cause == CAUSE_NOT_ROOT)
-		return (struct hint){WEIGHT_GUESS, "it needs root", .option = "fake-root"};
+		return (struct hint){WEIGHT_LIKELY, "it needs root", .option = "fake-root"};
 	switch (event->kind) {
 	case EVENT_START:
 		return (struct hint){WEIGHT_NAMED, "descriptor not passed", "keep-fd",

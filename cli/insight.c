@@ -241,7 +241,7 @@ static bool write_policy(int status)
 			run.learned.name);
 		return true;
 	}
-	if (!run.command_ran)
+	if (!run.command_ran || (status && lessons_are_empty(&run.lessons)))
 		return true;
 	lessons_write(&run.lessons, run.policy, &text);
 	return replace_content(&run.learned, &text);

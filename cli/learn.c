@@ -61,6 +61,11 @@ void lessons_add(struct lessons *lessons, const struct policy *policy, const str
 		add_destination(lessons, event->target);
 }
 
+bool lessons_are_empty(const struct lessons *lessons)
+{
+	return !lessons->root && !lessons->mounts.count && !lessons->destinations;
+}
+
 static void append_comment(struct buffer *text, const char *start, const char *rest)
 {
 	buffer_printf(text, "# %s", start);

@@ -13,6 +13,7 @@ struct lessons {
 };
 
 void lessons_add(struct lessons *lessons, const struct policy *policy, const struct event *event);
+bool lessons_are_empty(const struct lessons *lessons);
 void lessons_write(struct lessons *lessons, const struct policy *policy, struct buffer *text);
 void lessons_free(struct lessons *lessons);
 
