@@ -12,6 +12,7 @@ from pathlib import Path
 
 NATIVE = "native"
 TIMEOUT = 300
+PROOT_SECONDS = 10  # once it has used so many on a command, it gets no more turns
 SOURCES = Path(__file__).resolve().parent
 
 
@@ -82,6 +83,8 @@ class Bench:
         samples: dict[str, list[float]] = {name: [] for name in self.prefixes}
         for _ in range(runs):
             for name in list(samples):
+                if name == "PRoot" and sum(samples[name]) > PROOT_SECONDS:
+                    continue
                 seconds, result = self.time([*self.prefixes[name], *argv], cwd)
                 samples[name].append(seconds)
                 if (result.returncode, result.stdout) != (0, expected.stdout):

@@ -91,13 +91,18 @@ def measure(bench: Bench) -> str:
     variants = {KEPT: [bench.ukrun, "-q"], AUDITED: [*bench.prefixes["ukrun"], f"--audit={bench.scratch}/audit"]}
     wider = replace(bench, prefixes={**bench.prefixes, **variants})
     others = [name for name in wider.prefixes if name != NATIVE]
-    seconds = {name: wider.compare(["/bin/sh", "-ec", WORKLOADS[name]], folder, bench.runs)
+    # PRoot stops at every read and write, and would take minutes over each run of those workloads.
+    fewer = replace(wider, prefixes={who: prefix for who, prefix in wider.prefixes.items() if who != "PRoot"})
+    seconds = {name: (fewer if name in FORWARDED else wider).compare(["/bin/sh", "-ec", WORKLOADS[name]], folder,
+                                                                     bench.runs)
                for name in bench.workloads or WORKLOADS}
-    bench.failed |= wider.failed
-    ratios = {name: {who: times[who] / times[NATIVE] for who in others} for name, times in seconds.items()}
+    bench.failed |= wider.failed or fewer.failed
+    ratios = {name: {who: times[who] / times[NATIVE] for who in others if who in times}
+              for name, times in seconds.items()}
 
     def rows(names: dict[str, str]) -> list[list[str]]:
-        return [[name, number(seconds[name][NATIVE] * 1000, 0), *map(number, row.values())]
+        return [[name, number(seconds[name][NATIVE] * 1000, 0),
+                 *(number(row[who]) if who in row else "not run" for who in others)]
                 for name, row in ratios.items() if name in names]
 
     counted = [row for name, row in ratios.items() if name in TOOLCHAINS]
