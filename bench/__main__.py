@@ -79,7 +79,7 @@ def main() -> int:
                 parts.append(f"### {module.TITLE}\n\n{module.measure(bench)}")
                 print(parts[-1], flush=True)
     if arguments.write and not bench.failed:
-        report.replace_figures(arguments.write, "\n".join(parts))
+        report.replace_figures(arguments.write, parts, not arguments.only)
     return bench.failed
 
 

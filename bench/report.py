@@ -36,6 +36,10 @@ def machine(runs: int) -> str:
             f"Linux {kernel}, at a load of {os.getloadavg()[0]:.1f} before the start. Medians of {runs} runs.\n")
 
 
-def replace_figures(document: Path, figures: str) -> None:
+def replace_figures(document: Path, parts: Sequence[str], every_section: bool) -> None:
+    """The first part describes the machine. After a run of some sections, it and the others stay."""
     head, rest = document.read_text().split(BEGIN)
-    document.write_text(head + BEGIN + figures + END + rest.split(END)[1])
+    old, tail = rest.split(END)
+    measured = {part.split("\n")[0]: part for part in parts}
+    merged = [measured.get(part.split("\n")[0], part) for part in re.split(r"\n(?=### )", old)]
+    document.write_text(head + BEGIN + "\n".join(parts if every_section else merged) + END + tail)

@@ -12,10 +12,11 @@ from bench.runner import NATIVE, SOURCES, Bench
 TITLE = "Long workloads, as a multiple of native"
 ORDER = 15
 
-# With the number of runs. Each builds inside the workspace, and cleans up.
+# With the number of runs. Each builds inside the workspace, and cleans up. Without -a, Go before 1.20 finds the
+# standard library built already.
 JOBS = {
     "build ukrun": ("make -s -j2 -C ukrun BUILD=out; ukrun/out/ukrun --version; rm -r ukrun/out", 1),
-    "go build std": ("export GOCACHE=$PWD/cache; go build std; find cache -name '*-a' | wc -l; rm -r cache", 1),
+    "go build std": ("export GOCACHE=$PWD/cache; go build -a std; find cache -name '*-a' | wc -l; rm -r cache", 1),
     "npm install": ("cd app; npm ci --offline --silent --cache ../npm-cache; find node_modules | wc -l; "
                     "rm -r node_modules", 3),
 }
