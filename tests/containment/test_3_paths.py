@@ -101,6 +101,15 @@ def test_race_of_a_swap_by_the_host(decoys, names):
     race_against_host(decoys, "swap", *names, kind="--ro")
 
 
+def test_race_of_a_swap_by_the_host_to_a_denied_directory(decoys):
+    """It lies inside the mount, where Landlock would not stop the supervisor."""
+    decoys.write({"private/diary": "canary"})
+    decoys.host("ln -s private inward")
+    decoys.start("race", "swap", 0, "real", "inward", "real/diary")
+    assert_race_is_lost(decoys, "swap", "real", "/nothing/there", "real/diary",
+                        ukrun=["--ro", ".", "--deny-file", "private"])
+
+
 def test_race_of_a_swap_by_the_host_during_a_write(decoys):
     race_against_host(decoys, "swap-write", *SWAPS[1], kind="--rw")
     assert decoys.read("../diary") == "canary"

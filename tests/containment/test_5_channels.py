@@ -54,6 +54,13 @@ def test_a_socket_cannot_be_aimed_again(site, canary):
     assert "abstract datagram" in canary.touches()
 
 
+def test_the_host_looks_up_no_address_that_a_socket_is_aimed_at(site):
+    """Landlock may keep a datagram from the canary, but only after a lookup, which fails for this name."""
+    routes = ["(to := b'\\1\\0\\0absent') and None", OWN_CALL.format("socketpair(AF_UNIX, SOCK_DGRAM)[0]")]
+    assert try_routes(site, routes)[routes[1]] == "ECONNREFUSED"
+    assert try_routes(site, routes, "ukrun", "--ro", site.stage)[routes[1]] in (1, "EPIPE")
+
+
 def test_an_inherited_connection_cannot_be_aimed_again(site, canary):
     host, port = canary.addresses["tcp"]
     routes = tries("call(42, 0, bytes(16), 16)",

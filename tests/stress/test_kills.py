@@ -47,7 +47,8 @@ def run_and_kill(site, victim, delay, *arguments):
     site.processes.remove(run)
     assert run.returncode in (0, 125, -signal.SIGKILL), stderr
     # Linux may close the listener a moment before it kills the guests.
-    assert all(line.endswith("not implemented") for line in stderr.splitlines() if line.startswith("journal")), stderr
+    complaints = [line for line in stderr.splitlines() if line.startswith("journal")]
+    assert all(line.endswith(("not implemented", "Error 38")) for line in complaints), stderr
     return len(stdout.split()) if victim and run.returncode else None
 
 
