@@ -234,6 +234,11 @@ static bool text_matches(const char *text, const char *pattern)
 	return matches;
 }
 
+/* Where a shell takes a word for a command, so that a search pattern or a message does not count. */
+#define COMMAND_START                                                                                        \
+	"(^|[;&|({\n]|\\<(sudo|env|exec|if|then|else|do|[a-z]*sh( +-[a-z]+)+) ) *"                           \
+	"([A-Z_]+=[^ ]* +)*(/[^ ]*/)?"
+
 struct strings mentioned_package_tools(const struct policy *policy)
 {
 	AUTO_BUFFER struct buffer line = {.limit = SCRIPT_MAX};
@@ -241,10 +246,12 @@ struct strings mentioned_package_tools(const struct policy *policy)
 
 	for (char *const *argument = policy->argv; *argument; argument++)
 		buffer_printf(&line, "%s ", *argument);
-	if (line.data && text_matches(line.data, "\\<apt(-get)?( +-[yq]+| +--yes)* +"
-						 "((re)?install|(auto)?remove|purge|update|upgrade) "))
+	if (line.data &&
+	    text_matches(line.data, COMMAND_START "apt(-get)?( +-[yq]+| +--yes)* +"
+						  "((re)?install|(auto)?remove|purge|update|upgrade) "))
 		strings_add(&tools, "apt");
-	if (line.data && text_matches(line.data, "\\<dpkg +(-[irP]|--(install|remove|purge|unpack)) "))
+	if (line.data &&
+	    text_matches(line.data, COMMAND_START "dpkg +(-[irP]|--(install|remove|purge|unpack)) "))
 		strings_add(&tools, "dpkg");
 	return tools;
 }

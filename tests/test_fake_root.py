@@ -107,7 +107,10 @@ def test_apt_installs_from_a_loopback_repository(site, packages):
     assert "\nW: " not in result.stderr and "\nE: " not in result.stderr
 
 
-@pytest.mark.parametrize("script", ["apt-get install -y ./repository/*.deb", "dpkg -i repository/*.deb"])
+@pytest.mark.parametrize("script", [
+    "apt-get install -y ./repository/*.deb", "dpkg -i repository/*.deb",
+    "cd repository && DEBIAN_FRONTEND=noninteractive /usr/bin/dpkg -i *.deb",
+])
 def test_a_package_tool_that_lacks_root_gets_the_hint(site, packages, script):
     assert follow_hints(site, "sh", "-c", script)[0] == [ROOT]
 
@@ -115,6 +118,7 @@ def test_a_package_tool_that_lacks_root_gets_the_hint(site, packages, script):
 @pytest.mark.parametrize("argv", [
     ["dpkg", "-s", "no-such-package"], ["apt-get", "-s", "install", "./missing.deb"], ["cat", "/etc/shadow"],
     ["sh", "-c", "dpkg -l | grep -i no-such-package"], [ROOT, "dpkg", "-i", "missing.deb"],
+    ["grep", "apt-get install", "/dev/null"], ["sh", "-c", "echo 'Try dpkg -i next'; false"],
 ])
 def test_a_failure_that_root_would_not_cure_gets_no_such_hint(site, argv):
     result = site.ukrun(*argv)
