@@ -16,7 +16,7 @@ class Process(subprocess.Popen):
         """A command that hangs fails its test, not the whole suite."""
         if self.returncode is None:
             with open(os.pidfd_open(self.pid)) as pidfd:
-                if not select.select([pidfd], [], [], TIMEOUT if timeout is None else timeout)[0]:
+                if not select.select([pidfd], [], [], TIMEOUT if timeout is None else max(timeout, 0))[0]:
                     raise subprocess.TimeoutExpired(self.args, TIMEOUT if timeout is None else timeout)
         return super().wait()
 

@@ -3,6 +3,7 @@ import collections
 import fcntl
 import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -46,8 +47,8 @@ def run_and_kill(site, victim, delay, *arguments):
     stdout, stderr = run.communicate(timeout=TIMEOUT)
     site.processes.remove(run)
     assert run.returncode in (0, 125, -signal.SIGKILL), stderr
-    # Linux may close the listener a moment before it kills the guests.
-    complaints = [line for line in stderr.splitlines() if line.startswith("journal")]
+    # Linux may close the listener a moment before it kills the guests, even in the middle of a line.
+    complaints = re.findall(r"^journal.*(?=\n)", re.sub(r"ukrun: .*\n", "", stderr), re.M)
     assert all(line.endswith(("not implemented", "Error 38")) for line in complaints), stderr
     return len(stdout.split()) if victim and run.returncode else None
 
