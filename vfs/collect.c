@@ -3,11 +3,15 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "vfs/descriptor.h"
 #include "vfs/host_reader.h"
 #include "vfs/inherited.h"
 #include "vfs/lease.h"
 #include "vfs/pty.h"
+
+/* Or the memory of a guest that allocates slowly would take an hour to level out. */
+#define GARBAGE_LASTS (20 * SECOND)
 
 enum {
 	INTERVAL_MIN = 16384,
@@ -15,11 +19,16 @@ enum {
 };
 
 static size_t allocations, interval = INTERVAL_MIN;
+static int64_t first_allocation; /* its time, since the last collection; or 0 */
 static atomic_bool holds_files;
 
 void collect_count(enum collect_weight weight)
 {
 	allocations += weight;
+	if (!first_allocation)
+		first_allocation = clock_now();
+	else if (clock_now() - first_allocation > GARBAGE_LASTS)
+		allocations = interval;
 	if (weight == COLLECT_FILE)
 		holds_files = true;
 }
@@ -33,6 +42,7 @@ void collect_if_due(void)
 	open = descriptors_age();
 	nodes_free(false);
 	allocations = 0;
+	first_allocation = 0;
 	/* A collection costs as much as there are open descriptors, so they space it out. */
 	interval = INTERVAL_MIN + 2 * open;
 }

@@ -1,5 +1,5 @@
 /*
- * We never see a guest close a file. So after every so many allocations we look at what the guests still
+ * We never see a guest close a file. So after so many allocations or seconds we look at what the guests still
  * have open, and forget the rest, along with every cached node.
  */
 #pragma once

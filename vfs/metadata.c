@@ -8,7 +8,8 @@
 
 enum {
 	BLOCK_SIZE_SHOWN = 4096,
-	SECTOR_SIZE = 512
+	SECTOR_SIZE = 512,
+	DEVICE_STEPS_MAX = 64,
 };
 
 /* A directory of the layer shows the one below it, except for what it has come to own. */
@@ -57,16 +58,30 @@ struct ownership metadata_ownership(const struct node *node)
 	return ownership;
 }
 
-dev_t metadata_device(const struct node *node)
+static dev_t find_device(const struct node *node, size_t *steps)
 {
-	for (;; node = node->parent) {
+	for (;; node = node->parent, ++*steps) {
 		if (takes_from_lower(node, 0) && node->lower.mode)
 			return node->lower.dev;
 		if (node->inode && node->inode->row.dev)
 			return node->inode->row.dev;
 		if (node_is_mount_root(node) || !node->parent)
 			return node->mount->dev;
+		if (node->far_device)
+			return node->far_device;
 	}
+}
+
+dev_t metadata_device(const struct node *node)
+{
+	size_t steps = 0;
+	dev_t device = find_device(node, &steps);
+
+	/* No rename crosses devices, so it stays true. Without it, a deep tree costs the square of its depth.
+	 */
+	if (steps > DEVICE_STEPS_MAX)
+		node->parent->far_device = find_device(node->parent, &steps);
+	return device;
 }
 
 dev_t metadata_device_above(const struct node *node)

@@ -51,6 +51,8 @@ struct node {
 	uint64_t class_epoch;
 	_Atomic int64_t tracked; /* the ctime at which git was asked, negated if it said no */
 
+	_Atomic dev_t far_device; /* if it is that of an ancestor many levels up; or 0 */
+
 	struct watch *watches;
 	struct node *next_watched; /* with the same `host_wd` */
 	int host_wd;               /* the host's watch on its file, or 0 */
