@@ -57,6 +57,7 @@ void hold_resume(struct task *task, int request, int signal, bool may_stay)
 	}
 	if (hold)
 		ptrace(PTRACE_INTERRUPT, task->caller.tid, NULL, NULL);
+	task_hand_over(task);
 	ptrace(request, task->caller.tid, NULL, (long)signal);
 }
 

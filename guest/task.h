@@ -77,6 +77,7 @@ struct task {
 	bool wait_is_due;       /* the call being served is the one that left `wait` */
 	atomic_bool is_forking; /* it has taken a place under --pids for a child */
 	atomic_bool woken;
+	atomic_uint turns; /* see task_hand_over() */
 	atomic_bool dead;
 	atomic_bool loading;    /* the loader may not have given it `loading_name` yet */
 	atomic_bool stopped;    /* by job control */
@@ -102,6 +103,20 @@ static inline void task_note_repeat(struct task *task, int number, bool repeats)
 {
 	task->repeats = repeats;
 	task->repeated_number = number;
+}
+
+/*
+ * A task belongs to whichever of our threads the kernel has told of its call or stop, until that one lets it
+ * run. These two state that order in C's terms, so that the compiler and ThreadSanitizer know it.
+ */
+static inline void task_hand_over(struct task *task)
+{
+	atomic_fetch_add_explicit(&task->turns, 1, memory_order_release);
+}
+
+static inline void task_take_over(struct task *task)
+{
+	(void)atomic_load_explicit(&task->turns, memory_order_acquire);
 }
 
 /* Makes the call that waits, or is about to, run again. Any thread may call it, on a dead task too. */

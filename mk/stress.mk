@@ -22,7 +22,7 @@ $(BUILD)/tests/bin/inject.so: tests/stress/inject.c
 	$(COMPILE_GUEST) -U_FORTIFY_SOURCE -fPIC -shared -o $@ $<
 
 $(BUILD)/tests/stress/ukrun: $(BUILD)/cli/ukrun.o $(BUILD)/tests/stress/sanitized.o $(BUILD)/libukrun.a
-	$(CC) $(ALL_LDFLAGS) -Wl,--wrap=filter_install_supervisor,--wrap=_exit -o $@ $^ $(LIBS)
+	$(CC) $(ALL_LDFLAGS) -Wl,--wrap=filter_install_supervisor,--wrap=_exit,--wrap=clone -o $@ $^ $(LIBS)
 
 $(FUZZ_BIN)/mutate: $(BUILD)/tests/fuzz/mutate.o $(PARSER_OBJECTS) $(BUILD)/librelay.a $(BUILD)/libukrun.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(PARSER_LIBS)

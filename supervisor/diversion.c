@@ -249,6 +249,7 @@ void diversion_attend(struct task *task)
 	} else if (stage == REQUESTED) {
 		diversion->stage = STOPPING;
 		interrupt(task->caller.tid);
+		task_hand_over(task);
 		listener_reply(diversion->notification, -ERESTARTNOINTR);
 	} else if (stage == RUNNING && diversion->call.action == CALL_WAIT && task->woken) {
 		interrupt(task->caller.tid);

@@ -12,6 +12,7 @@
 static void answer(uint64_t id, const struct call *call, long result)
 {
 	trace_call(call, result);
+	task_hand_over(call->task);
 	if (call->action == CALL_CONTINUE)
 		listener_continue(id);
 	else if (call->action == CALL_REPLY && !call_restarts(result))
@@ -28,6 +29,7 @@ static void carry_out(uint64_t id, struct call *call, long result)
 		bool answers = !next && !trace_enabled;
 
 		placement_note_injection(call->task);
+		task_hand_over(call->task);
 		result = listener_inject(id, call->inject.fd, call->inject.number, call->inject.close_on_exec,
 					 answers);
 		if (result >= 0 && answers)
@@ -49,7 +51,9 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 		listener_reply(id, -ENOSYS);
 		return;
 	}
+	task_take_over(task);
 	if (diversion_admits(task)) {
+		task_hand_over(task);
 		listener_continue(id);
 		return;
 	}

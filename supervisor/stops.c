@@ -94,10 +94,20 @@ static bool is_tracee(pid_t tid)
 	return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+static struct task *take_over(pid_t tid)
+{
+	struct task *task = task_find(tid);
+
+	if (task)
+		task_take_over(task);
+	return task;
+}
+
 /* A child's first stop is a trap, unless its process is being stopped. */
 static void release_child(struct task *child, int status)
 {
 	child->stopped = stops_is_group_stop(status);
+	task_hand_over(child);
 	ptrace(child->stopped ? PTRACE_LISTEN : PTRACE_CONT, child->caller.tid, NULL, NULL);
 }
 
@@ -127,7 +137,7 @@ static void on_fork(struct task *parent)
 
 static void remove_task(pid_t tid, bool ends_process)
 {
-	AUTO_TASK struct task *task = task_find(tid);
+	AUTO_TASK struct task *task = take_over(tid);
 
 	if (!task) {
 		newborn_claim(tid);
@@ -151,7 +161,7 @@ void stops_handle_exit(pid_t tid)
 static void on_exec(pid_t pid)
 {
 	pid_t former = event_id(pid);
-	AUTO_TASK struct task *task = task_find(former);
+	AUTO_TASK struct task *task = take_over(former);
 
 	if (task && former != pid)
 		remove_task(pid, false);
@@ -203,7 +213,7 @@ void stops_handle(pid_t tid, int status)
 		on_exec(tid);
 		return;
 	}
-	AUTO_TASK struct task *task = task_find(tid);
+	AUTO_TASK struct task *task = take_over(tid);
 
 	if (!task)
 		newborn_add(tid, status);

@@ -11,7 +11,16 @@ int __wrap_filter_install_supervisor(void);
 _Noreturn void __wrap__exit(int status);
 _Noreturn void __real__exit(int status);
 
+int __wrap_clone(int (*run)(void *), void *stack, int flags, void *argument);
+int __clone(int (*run)(void *), void *stack, int flags, void *argument);
+
 static pid_t supervisor;
+
+/* TSan takes clone() for a fork. With CLONE_VM, it then stops seeing the calling thread's locks. */
+int __wrap_clone(int (*run)(void *), void *stack, int flags, void *argument)
+{
+	return __clone(run, stack, flags, argument);
+}
 
 int __wrap_filter_install_supervisor(void)
 {

@@ -77,5 +77,6 @@ def test_a_very_deep_tree(site):
         report(f"{half * depth // 2} levels", guest.advance())
     guest.finish()
     assert site.guest("find -name leaf -printf %d") == str(depth + 1)
-    assert status(site) == ["A " + "d/" * depth + "leaf"]
+    [line] = status(site)
+    assert line == "A " + "d/" * depth + "leaf" if 2 * depth < 4096 else line.endswith("/d (too-long)")
     assert site.guest("rm -r d; ls") == ""
