@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -117,6 +118,16 @@ static unsigned needs_of_open(int flags)
 		va_end(rest);                                                                                \
 		mode;                                                                                        \
 	})
+
+/* ASan asks this for each new thread, and aborts if it cannot allocate. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+	is_inside = true;
+	int error = REAL(pthread_getattr_np)(thread, attributes);
+
+	is_inside = false;
+	return error;
+}
 
 /* What _FORTIFY_SOURCE turns an open without a mode into. */
 int __open_2(const char *path, int flags);
