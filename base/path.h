@@ -14,3 +14,13 @@ static inline const char *path_below(const char *path, const char *directory)
 		return path + length + 1;
 	return path[length] ? NULL : path + length;
 }
+
+/* How long the directory is that holds the first `length` bytes of `path`: 1 for the root, and 0 above it. */
+static inline size_t path_parent_length(const char *path, size_t length)
+{
+	if (length == 1)
+		return 0;
+	while (--length && path[length] != '/')
+		;
+	return length ?: 1;
+}

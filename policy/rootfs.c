@@ -55,14 +55,11 @@ static bool is_workspace(const struct view *view, const struct mount_rule *rule)
 static void drop_system_rules(struct view *view, size_t first)
 {
 	for (size_t i = view->count; i-- > first;) {
-		struct mount_rule *rule = &view->rules[i];
+		const struct mount_rule *rule = &view->rules[i];
 		bool is_hosts = rule->kind != MOUNT_PRIVATE && !is_workspace(view, rule);
 
-		if (!is_hosts || !(rule->public_only || is_in_system_directory(rule->guest)))
-			continue;
-		free(rule->guest);
-		free(rule->host);
-		*rule = view->rules[--view->count];
+		if (is_hosts && (rule->public_only || is_in_system_directory(rule->guest)))
+			view_remove(view, i);
 	}
 }
 

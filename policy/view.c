@@ -2,11 +2,21 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <uthash.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/path.h"
 #include "base/resolve.h"
+
+/* A guest path that has a rule, or leads to one. */
+struct view_place {
+	size_t rules; /* here and below */
+	size_t index; /* of its own, if it `has_rule` */
+	bool has_rule;
+	UT_hash_handle hh;
+	char path[];
+};
 
 static void rule_free(struct mount_rule *rule)
 {
@@ -23,6 +33,15 @@ void mount_rules_free(struct mount_rule *rules, size_t count)
 
 void view_free(struct view *view)
 {
+	struct view_place *place = view->places;
+
+	HASH_CLEAR(hh, view->places);
+	while (place) {
+		struct view_place *next = place->hh.next;
+
+		free(place);
+		place = next;
+	}
 	mount_rules_free(view->rules, view->count);
 	strings_free(&view->hidden);
 	free(view->cwd);
@@ -30,19 +49,59 @@ void view_free(struct view *view)
 	free(view->workspace);
 }
 
+static struct view_place *find_place(const struct view *view, const char *path, size_t length)
+{
+	struct view_place *place;
+
+	HASH_FIND(hh, view->places, path, length, place);
+	return place;
+}
+
+static struct view_place *make_place(struct view *view, const char *path, size_t length)
+{
+	struct view_place *place = find_place(view, path, length);
+
+	if (place)
+		return place;
+	place = must_allocate(calloc(1, sizeof(*place) + length));
+	memcpy(place->path, path, length);
+	HASH_ADD_KEYPTR(hh, view->places, place->path, length, place);
+	must_allocate(place->hh.tbl);
+	return place;
+}
+
+static void count_rule(struct view *view, const char *guest, int change)
+{
+	for (size_t length = strlen(guest); length; length = path_parent_length(guest, length))
+		make_place(view, guest, length)->rules += change;
+}
+
 void view_put(struct view *view, struct mount_rule rule)
 {
+	struct view_place *place = make_place(view, rule.guest, strlen(rule.guest));
+
 	rule.guest = string_copy(rule.guest);
 	rule.host = rule.host ? string_copy(rule.host) : NULL;
-	for (size_t i = 0; i < view->count; i++) {
-		if (strcmp(view->rules[i].guest, rule.guest) == 0) {
-			rule_free(&view->rules[i]);
-			view->rules[i] = rule;
-			return;
-		}
+	if (place->has_rule) {
+		rule_free(&view->rules[place->index]);
+	} else {
+		view->rules = must_allocate(reallocarray(view->rules, view->count + 1, sizeof(rule)));
+		place->index = view->count++;
+		place->has_rule = true;
+		count_rule(view, rule.guest, 1);
 	}
-	view->rules = must_allocate(reallocarray(view->rules, view->count + 1, sizeof(rule)));
-	view->rules[view->count++] = rule;
+	view->rules[place->index] = rule;
+}
+
+void view_remove(struct view *view, size_t index)
+{
+	struct mount_rule *rule = &view->rules[index], *last = &view->rules[--view->count];
+
+	make_place(view, last->guest, strlen(last->guest))->index = index;
+	make_place(view, rule->guest, strlen(rule->guest))->has_rule = false;
+	count_rule(view, rule->guest, -1);
+	rule_free(rule);
+	*rule = *last;
 }
 
 void view_put_host(struct view *view, enum mount_kind kind, const char *path)
@@ -52,12 +111,13 @@ void view_put_host(struct view *view, enum mount_kind kind, const char *path)
 
 const struct mount_rule *view_enclosing(const struct view *view, const char *guest)
 {
-	const struct mount_rule *best = &view->rules[0]; /* the root */
+	for (size_t length = strlen(guest); length; length = path_parent_length(guest, length)) {
+		const struct view_place *place = find_place(view, guest, length);
 
-	for (size_t i = 1; i < view->count; i++)
-		if (path_below(guest, view->rules[i].guest) && path_below(view->rules[i].guest, best->guest))
-			best = &view->rules[i];
-	return best;
+		if (place && place->has_rule)
+			return &view->rules[place->index];
+	}
+	return &view->rules[0];
 }
 
 bool mount_is_of_host(const struct mount_rule *rule)
@@ -83,10 +143,9 @@ bool view_hides(const struct view *view, const char *path)
 
 static bool has_room_for_link(const struct view *view, const char *guest)
 {
-	for (size_t i = 0; i < view->count; i++)
-		if (path_below(view->rules[i].guest, guest))
-			return false;
-	return view_enclosing(view, guest)->kind == MOUNT_PRIVATE;
+	const struct view_place *place = find_place(view, guest, strlen(guest));
+
+	return !(place && place->rules) && view_enclosing(view, guest)->kind == MOUNT_PRIVATE;
 }
 
 static char *read_and_show_link(const char *path, void *view)
@@ -252,11 +311,8 @@ static bool is_needless_link(const struct view *view, const struct mount_rule *r
 
 void view_finish(struct view *view)
 {
-	for (size_t i = view->count; i-- > 1;) {
-		if (is_needless_link(view, &view->rules[i])) {
-			rule_free(&view->rules[i]);
-			view->rules[i] = view->rules[--view->count];
-		}
-	}
+	for (size_t i = view->count; i-- > 1;)
+		if (is_needless_link(view, &view->rules[i]))
+			view_remove(view, i);
 	qsort(view->rules, view->count, sizeof(*view->rules), compare_rules);
 }

@@ -10,6 +10,7 @@
 struct view {
 	struct mount_rule *rules;
 	size_t count;
+	struct view_place *places; /* finds the rules by guest path */
 	struct strings hidden;
 	char *cwd;  /* NULL if it has been deleted */
 	char *home; /* a normal host path, which need not exist */
@@ -21,6 +22,9 @@ void mount_rules_free(struct mount_rule *rules, size_t count);
 
 /* Adds a copy of `rule`, in place of any other at its guest path. */
 void view_put(struct view *view, struct mount_rule rule);
+
+/* The last rule takes its index. */
+void view_remove(struct view *view, size_t index);
 
 /* Shows a normal host path at its own place. */
 void view_put_host(struct view *view, enum mount_kind kind, const char *path);
@@ -46,5 +50,5 @@ char *view_absolute(const struct view *view, const char *typed);
 /* Adds what --ro, --cow and --rw ask for. On failure it has printed the cause and the way out. */
 int view_add_requests(struct view *view, const struct settings *settings);
 
-/* Drops the symlinks that mounts show anyway, and puts parents first. */
+/* Drops the symlinks that mounts show anyway, and puts parents first. Only view_free() may follow. */
 void view_finish(struct view *view);

@@ -53,7 +53,7 @@ static int list_fixed(const struct listing *listing, int64_t index)
 	if (!result && index < 2)
 		result = offer_node(listing, "..", directory->parent ? directory->parent : directory,
 				    RESERVED_START + 2);
-	for (int64_t at = 2; !result && point; point = point->next, at++) {
+	for (int64_t at = 2; !result && point; point = point->hh.next, at++) {
 		if (at < index)
 			continue;
 		result = node_child(directory, point->name, true, &child);

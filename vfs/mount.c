@@ -1,7 +1,6 @@
 #include "vfs/mount.h"
 
 #include <fcntl.h>
-#include <uthash.h>
 #include <utlist.h>
 
 #include "base/cleanup.h"
@@ -32,7 +31,7 @@ static const struct mount_rule device_links[] = {
 };
 
 static struct {
-	struct mount *mounts;
+	struct mount *mounts, *by_host;
 	struct mount_point root;
 	struct buffer points; /* a pointer to each but the root, for freeing */
 	struct attributes sandbox;
@@ -57,10 +56,10 @@ bool mounts_overlap(void)
 
 static struct mount_point *find_child(const struct mount_point *parent, const char *name)
 {
-	struct mount_point *child = parent ? parent->children : NULL;
+	struct mount_point *child = NULL;
 
-	while (child && strcmp(child->name, name) != 0)
-		child = child->next;
+	if (parent)
+		HASH_FIND_STR(parent->children, name, child);
 	return child;
 }
 
@@ -85,8 +84,8 @@ static struct mount_point *make_child(struct mount_point *parent, const char *pa
 	}
 	child->name = name;
 	child->path = take_pointer(own);
-	LL_APPEND(parent->children, child);
-	return child;
+	HASH_ADD_KEYPTR(hh, parent->children, name, strlen(name), child);
+	return child->hh.tbl ? child : NULL;
 }
 
 static struct mount_point *make_point(const char *path)
@@ -98,6 +97,44 @@ static struct mount_point *make_point(const char *path)
 		point = make_child(point, path, end - path);
 	}
 	return point;
+}
+
+/* The innermost mount so far at or above a guest path, or NULL. */
+static const struct mount *find_enclosing(const char *path, bool listed_only)
+{
+	const struct mount *found = NULL;
+
+	for (struct mount_point *point = &table.root; point;) {
+		size_t length = *path ? strcspn(++path, "/") : 0;
+		struct mount_point *children = point->children;
+
+		if (point->mount && (!listed_only || mount_is_listed(point->mount)))
+			found = point->mount;
+		HASH_FIND(hh, children, path, length, point);
+		path += length;
+	}
+	return found;
+}
+
+static struct mount *find_by_host(const char *path, size_t length)
+{
+	struct mount *mount;
+
+	HASH_FIND(hh, table.by_host, path, length, mount);
+	return mount;
+}
+
+static int index_by_host(struct mount *mount)
+{
+	struct mount *first = find_by_host(mount->host, strlen(mount->host));
+
+	if (!first) {
+		first = mount;
+		HASH_ADD_KEYPTR(hh, table.by_host, mount->host, strlen(mount->host), mount);
+	}
+	if (!first->copied && mount->rule->kind == MOUNT_COPY_ON_WRITE)
+		first->copied = mount->rule;
+	return first->hh.tbl ? 0 : -ENOMEM;
 }
 
 /* A file is reached through its directory, so that it stays live when an editor replaces it. */
@@ -137,7 +174,7 @@ static int attach_host(struct mount *mount)
 			mount->filter = filtered[i].filter;
 		}
 	}
-	err = mount->host ? open_base(mount) : 0;
+	err = mount->host ? open_base(mount) ?: index_by_host(mount) : 0;
 	/* Some containers have no /sys, and a toolchain's cache can go at any moment. */
 	if (err == -ENOENT && !mount->rule->named) {
 		mount->host = NULL;
@@ -146,6 +183,11 @@ static int attach_host(struct mount *mount)
 	if (err == -EPERM)
 		message("cannot show %s: it belongs to the host's kernel; the sandbox has its own /proc and "
 			"/sys",
+			mount->host);
+	else if (err == -EMFILE)
+		message("cannot show %s: each mount takes a descriptor, and none is left; mount a directory "
+			"above "
+			"them, or raise `ulimit -Hn`",
 			mount->host);
 	else if (err)
 		message("cannot show %s: %s", mount->host, strerror(-err));
@@ -165,7 +207,8 @@ static int add_mount(const struct mount_rule *rule)
 		return -ENOMEM;
 	}
 	*mount = (struct mount){.rule = rule, .id = ++table.count, .base = -1, .dev = table.sandbox.dev};
-	LL_APPEND(table.mounts, mount);
+	mount->parent = find_enclosing(rule->guest, true) ?: mount;
+	DL_APPEND(table.mounts, mount);
 	point->mount = mount;
 	return attach_host(mount);
 }
@@ -176,29 +219,28 @@ static int add_mount(const struct mount_rule *rule)
  */
 static bool only_lifts_protection(const struct mount_rule *rule)
 {
-	const struct mount_rule *outer = NULL;
+	const struct mount *around =
+		rule->kind == MOUNT_READ_WRITE ? find_enclosing(rule->guest, false) : NULL;
+	const struct mount_rule *outer = around ? around->rule : NULL;
 	struct stat file;
 
-	if (rule->kind != MOUNT_READ_WRITE)
-		return false;
-	for (const struct mount_rule *other = vfs.policy->mounts; other != rule; other++)
-		if (path_below(rule->guest, other->guest))
-			outer = other;
 	return outer && outer->kind == MOUNT_READ_WRITE && path_below(rule->host, outer->host) &&
 	       !strcmp(path_below(rule->host, outer->host), path_below(rule->guest, outer->guest)) &&
 	       (lstat(rule->host, &file) == 0 ? S_ISREG(file.st_mode) : errno == ENOENT);
 }
 
-/* Whether `inner`'s host files also show through `outer`, at another guest path. */
-static bool shows_twice(const struct mount_rule *outer, const struct mount_rule *inner)
+/* Whether the files of a copy-on-write mount also show through another, at another guest path. */
+static bool shows_twice(const struct mount_rule *inner)
 {
-	const char *by_host, *by_guest;
+	for (size_t length = strlen(inner->host); length; length = path_parent_length(inner->host, length)) {
+		const struct mount *first = find_by_host(inner->host, length);
+		const struct mount_rule *outer = first ? first->copied : NULL;
+		const char *by_guest = outer ? path_below(inner->guest, outer->guest) : NULL;
 
-	if (outer == inner || outer->kind != MOUNT_COPY_ON_WRITE || inner->kind != MOUNT_COPY_ON_WRITE)
-		return false;
-	by_host = path_below(inner->host, outer->host);
-	by_guest = by_host ? path_below(inner->guest, outer->guest) : NULL;
-	return by_host && (!by_guest || strcmp(by_host, by_guest) != 0);
+		if (outer && (!by_guest || strcmp(path_below(inner->host, outer->host), by_guest) != 0))
+			return true;
+	}
+	return false;
 }
 
 int mounts_build(void)
@@ -208,11 +250,11 @@ int mounts_build(void)
 	const struct mount_point *dev;
 
 	table.root = (struct mount_point){.path = "/", .name = ""};
-	for (size_t i = 0; !err && i < policy->mount_count; i++) {
+	for (size_t i = 0; !err && i < policy->mount_count; i++)
 		err = only_lifts_protection(&policy->mounts[i]) ? 0 : add_mount(&policy->mounts[i]);
-		for (size_t j = 0; j < policy->mount_count; j++)
-			table.overlap |= shows_twice(&policy->mounts[i], &policy->mounts[j]);
-	}
+	for (size_t i = 0; i < policy->mount_count; i++)
+		table.overlap |=
+			policy->mounts[i].kind == MOUNT_COPY_ON_WRITE && shows_twice(&policy->mounts[i]);
 	dev = mount_point_child(&table.root, "dev");
 	if (dev && dev->mount && dev->mount->filter)
 		for (size_t i = 0; !err && i < ARRAY_SIZE(device_links); i++)
@@ -225,12 +267,16 @@ void mounts_free(void)
 	struct mount_point **points = (struct mount_point **)table.points.data;
 	struct mount *mount, *next;
 
+	HASH_CLEAR(hh, table.by_host);
+	HASH_CLEAR(hh, table.root.children);
+	/* Parents come first, so each table goes before its members. */
 	for (size_t i = 0; i < table.points.size / sizeof(void *); i++) {
+		HASH_CLEAR(hh, points[i]->children);
 		free(points[i]->path);
 		free(points[i]);
 	}
 	buffer_free(&table.points);
-	LL_FOREACH_SAFE(table.mounts, mount, next) {
+	DL_FOREACH_SAFE(table.mounts, mount, next) {
 		cleanup_close(&mount->base);
 		if (mount->generated > 0)
 			close(mount->generated);
@@ -241,14 +287,11 @@ void mounts_free(void)
 
 struct mount *mount_for_host_path(const char *path)
 {
-	struct mount *best = NULL, *mount;
+	struct mount *mount = NULL;
 
-	LL_FOREACH(table.mounts, mount) {
-		if (mount->host && path_below(path, mount->host) &&
-		    (!best || strlen(mount->host) > strlen(best->host)))
-			best = mount;
-	}
-	return best;
+	for (size_t length = strlen(path); length && !mount; length = path_parent_length(path, length))
+		mount = find_by_host(path, length);
+	return mount;
 }
 
 int mount_generated_content(struct mount *mount)

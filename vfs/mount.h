@@ -1,12 +1,15 @@
 /* The mount table: a constant tree of the guest paths that hold a mount or lead to one. */
 #pragma once
 
+#include <uthash.h>
+
 #include "vfs/attributes.h"
 #include "vfs/filter.h"
 #include "vfs/instance.h"
 
 struct mount {
-	struct mount *next;
+	struct mount *prev, *next;
+	const struct mount *parent; /* the nearest listed one above it; the root's is itself */
 	const struct mount_rule *rule;
 	const struct filter *filter;
 	const char *host; /* NULL unless the host's files show through it */
@@ -15,10 +18,15 @@ struct mount {
 	size_t base_length; /* how much of a host path `base` stands for */
 	dev_t dev;
 	int generated; /* a MOUNT_GENERATED's content, its error, or 0 before first use */
+
+	/* Only the first mount of each host path has these. */
+	UT_hash_handle hh;
+	const struct mount_rule *copied; /* the first that shows that path copy-on-write */
 };
 
 struct mount_point {
-	struct mount_point *next, *children;
+	struct mount_point *children; /* by name, and in the order of the policy */
+	UT_hash_handle hh;
 	struct mount *mount; /* NULL on the way to other mounts */
 	char *path;
 	const char *name;

@@ -120,16 +120,6 @@ static void write_maps(const struct vfs_task_view *task, char *host, struct buff
 	}
 }
 
-static int parent_id(const struct mount *mount)
-{
-	const struct mount *parent = mount;
-
-	for (const struct mount *other = mounts_first(); other != mount; other = other->next)
-		if (mount_is_listed(other) && path_below(mount->rule->guest, other->rule->guest))
-			parent = other;
-	return parent->id;
-}
-
 static void write_mount_table(struct buffer *text, bool detailed)
 {
 	for (const struct mount *mount = mounts_first(); mount; mount = mount->next) {
@@ -140,7 +130,7 @@ static void write_mount_table(struct buffer *text, bool detailed)
 		if (!mount_is_listed(mount))
 			continue;
 		if (detailed)
-			buffer_printf(text, "%d %d %u:%u / ", mount->id, parent_id(mount), major(mount->dev),
+			buffer_printf(text, "%d %d %u:%u / ", mount->id, mount->parent->id, major(mount->dev),
 				      minor(mount->dev));
 		else
 			buffer_printf(text, "%s ", type);
