@@ -93,15 +93,22 @@ void view_put(struct view *view, struct mount_rule rule)
 	view->rules[place->index] = rule;
 }
 
+static void note_index(struct view *view, size_t index)
+{
+	const char *guest = view->rules[index].guest;
+
+	make_place(view, guest, strlen(guest))->index = index;
+}
+
 void view_remove(struct view *view, size_t index)
 {
-	struct mount_rule *rule = &view->rules[index], *last = &view->rules[--view->count];
+	struct mount_rule removed = view->rules[index];
 
-	make_place(view, last->guest, strlen(last->guest))->index = index;
-	make_place(view, rule->guest, strlen(rule->guest))->has_rule = false;
-	count_rule(view, rule->guest, -1);
-	rule_free(rule);
-	*rule = *last;
+	view->rules[index] = view->rules[--view->count];
+	note_index(view, index);
+	make_place(view, removed.guest, strlen(removed.guest))->has_rule = false;
+	count_rule(view, removed.guest, -1);
+	rule_free(&removed);
 }
 
 void view_put_host(struct view *view, enum mount_kind kind, const char *path)
@@ -315,4 +322,6 @@ void view_finish(struct view *view)
 		if (is_needless_link(view, &view->rules[i]))
 			view_remove(view, i);
 	qsort(view->rules, view->count, sizeof(*view->rules), compare_rules);
+	for (size_t i = 0; i < view->count; i++)
+		note_index(view, i);
 }

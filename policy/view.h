@@ -50,5 +50,5 @@ char *view_absolute(const struct view *view, const char *typed);
 /* Adds what --ro, --cow and --rw ask for. On failure it has printed the cause and the way out. */
 int view_add_requests(struct view *view, const struct settings *settings);
 
-/* Drops the symlinks that mounts show anyway, and puts parents first. Only view_free() may follow. */
+/* Drops the symlinks that mounts show anyway, and puts parents first. */
 void view_finish(struct view *view);

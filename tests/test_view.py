@@ -133,6 +133,29 @@ def test_copy_on_write_mounts(site):
         assert_outcomes(site, {"read('/a/b/file')": "ENOENT"})
 
 
+def test_a_directory_that_two_mounts_show_changes_in_both(site):
+    site.write({"../data/sub/file": ""})
+    assert site.guest("ls /a/sub /b >/dev/null; test ! -e /b/new; mv /a/sub/file /a/sub/new; ls /b; test -e /b/new",
+                      "--cow", "../data:/a", "--cow", "../data/sub:/b") == "new\n"
+
+
+def test_each_mount_names_the_one_above_it(site):
+    site.write({"../data/file": ""})
+    table = site.guest("cat /proc/self/mountinfo", *(f"--ro=../data:{at}" for at in ("/a", "/a/b/c", "/a-b", "/ab")))
+    rows = [line.split() for line in table.splitlines()]
+    paths = {row[0]: row[4] for row in rows}
+    above = {row[4]: paths[row[1]] for row in rows}
+    assert [above[at] for at in ("/", "/a", "/a/b/c", "/a-b", "/ab")] == ["/", "/", "/a", "/", "/"]
+
+
+def test_more_mounts_than_descriptors(site):
+    site.write({"../data/file": ""})
+    mounts = [f"--ro=../data:/many/{number}" for number in range(500)]
+    assert site.guest("ls /many/*/file | wc -l", *mounts) == "500\n"
+    result = site.run("prlimit", "--nofile=200", "ukrun", *mounts, "true")
+    assert result.returncode == 125 and "each mount takes a descriptor" in result.stderr
+
+
 def test_read_write_mounts(site):
     site.write({"../out/old": "", "../single": "first\n"})
     site.guest("cd ~/out; echo made >new; mv old moved; echo second >>/single; touch ~/work/stays",
