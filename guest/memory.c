@@ -5,9 +5,12 @@
 #include "guest/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 
+#include "base/cleanup.h"
 #include "guest/arch/machine.h"
 #include "guest/task.h"
 
@@ -46,6 +49,16 @@ int guest_write(struct task *task, struct guest_ptr to, const void *from, size_t
 	if (task->dead)
 		return -EFAULT;
 	return copy_result(process_vm_writev(task->caller.tid, &local, 1, &remote, 1, 0), size);
+}
+
+int guest_write_code(struct task *task, struct guest_ptr to, const void *from, size_t size)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", task->caller.tid);
+	AUTO_CLOSE int memory = task->dead ? -1 : open(path, O_WRONLY | O_CLOEXEC);
+
+	return memory < 0 ? -EFAULT : copy_result(pwrite(memory, from, size, (off_t)to.address), size);
 }
 
 int guest_read_string(struct task *task, struct guest_ptr from, char *to, size_t size)

@@ -366,6 +366,7 @@ int task_commit_exec(struct task *task)
 	if (task->plan->identity)
 		task_set_identity(task, take_pointer(task->plan->identity));
 	task->process->space = ++last_space;
+	memset(task->lookups, 0, sizeof(task->lookups));
 	set_program(task->process, vfs_program_share(task->plan->files[LOADER_PROGRAM].node));
 	return 0;
 }

@@ -64,7 +64,7 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 	placement_note_call(task);
 	long result = dispatch(&call, syscall_outcome(call.number, call.args));
 
-	result = shortcuts_review(&call, result);
+	shortcuts_review(&call, result);
 	task->continued = call.action == CALL_CONTINUE ? call.number : NO_SYSCALL;
 	carry_out(id, &call, result);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -11,11 +10,6 @@
 #include "guest/arch/machine.h"
 #include "guest/loader/protocol.h"
 #include "vfs/answers.h"
-
-enum {
-	/* A patch costs about as much as ten calls, and most processes never make this many. */
-	CALLS_BEFORE_PATCH = 32
-};
 
 void shortcuts_start(const struct policy *policy)
 {
@@ -50,27 +44,25 @@ static bool is_alone(const struct task *task)
 	return !spaces.error && sharers == 1;
 }
 
-/* Gives the first word of the patched site. */
-static bool plan_patch(struct call *call, int entrance, long *word)
+/* The wrapper's `syscall` stays as it is, so the caller, which waits in it, does not notice. */
+static void patch(const struct call *call, int entrance)
 {
-	uint64_t loader = call->task->process->loader.path.address & ~(MACHINE_PAGE_SIZE - 1);
+	struct task *task = call->task;
+	uint64_t loader = task->process->loader.path.address & ~(MACHINE_PAGE_SIZE - 1);
 	struct guest_ptr at = {call->address - CALL_SITE_BEFORE};
 	struct call_site site;
 
-	if (guest_read(call->task, at, &site, sizeof(site)) || !call_site_is_wrapper(&site, call->number) ||
-	    !call_site_redirect(&site, at.address,
-				loader + LOADER_ENTRANCES + entrance * LOADER_ENTRANCE_SIZE))
-		return false;
-	memcpy(word, &site, sizeof(*word));
-	return true;
+	if (guest_read(task, at, &site, sizeof(site)) == 0 && call_site_is_wrapper(&site, call->number) &&
+	    call_site_redirect(&site, at.address,
+			       loader + LOADER_ENTRANCES + entrance * LOADER_ENTRANCE_SIZE) &&
+	    is_alone(task) && answers_begin())
+		guest_write_code(task, at, &site, offsetof(struct call_site, syscall));
 }
 
-/* Only the tracer can write to code, at a stop. The result is the one that entrance_for() accepts. */
-static long patch(struct call *call, long result)
+/* The dynamic linker has wrappers of its own, so a process may need more than one try. */
+static bool is_time_to_patch(uint8_t calls)
 {
-	(void)result;
-	ptrace(PTRACE_POKETEXT, call->task->caller.tid, call->address - CALL_SITE_BEFORE, call->native.value);
-	return call->number == SYS_readlink ? -EINVAL : 0;
+	return calls != 1 && (calls & (calls - 1)) == 0;
 }
 
 /* A guest's own filter might kill it for the calls that the loader makes. */
@@ -80,18 +72,13 @@ static bool installs_filter(const struct call *call)
 	       (call->number == SYS_prctl && call_int(call, 0) == PR_SET_SECCOMP);
 }
 
-long shortcuts_review(struct call *call, long result)
+void shortcuts_review(const struct call *call, long result)
 {
 	struct task *task = call->task;
 	int entrance = call->action == CALL_REPLY ? entrance_for(call, result) : -1;
-	long word;
 
 	if (installs_filter(call))
 		answers_end();
-	if (entrance < 0 || ++task->lookups[entrance] % CALLS_BEFORE_PATCH || task->process->references > 1 ||
-	    !plan_patch(call, entrance, &word) || !answers_begin() || !is_alone(task))
-		return result;
-	result = call_native(call, SYS_getpid, (uint64_t[6]){0}, patch);
-	call->native.value = word;
-	return result;
+	if (entrance >= 0 && is_time_to_patch(++task->lookups[entrance]) && task->process->references == 1)
+		patch(call, entrance);
 }

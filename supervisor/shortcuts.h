@@ -11,5 +11,5 @@
 /* Before the first call is served. Options that show or change each call turn this off. */
 void shortcuts_start(const struct policy *policy);
 
-/* For a notified call that has been decided. Like a handler, it may return through a call_ function. */
-long shortcuts_review(struct call *call, long result);
+/* For a notified call that has been decided, before its answer is sent. */
+void shortcuts_review(const struct call *call, long result);

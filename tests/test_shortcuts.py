@@ -85,3 +85,41 @@ if not os.fork():
     os._exit(0)
 seen = ctypes.string_at(table, size) if os.wait()[1] == 0 else b""
 print(b"/usr" in seen, b"\\xee" * 16 in seen)""") == "True False\n"
+
+
+def test_a_short_process_gets_them_too(site):
+    code = """
+import os, resource
+fd = os.open("/etc/passwd", 0)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+for _ in range(10):
+    os.fstat(fd)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)"""
+    assert min(int(output_of(site.ukrun("-q", "python3", "-ISc", code))) for _ in range(3)) < 5
+
+
+def test_code_that_another_thread_may_be_running_is_not_patched(site):
+    code = """
+import ctypes, os, sys, threading, time
+if sys.argv[1] == "threaded":
+    threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+readlink = ctypes.CDLL(None).readlink
+before = ctypes.string_at(readlink, 16)
+for _ in range(100):
+    readlink(b"/usr", None, 1)
+print(ctypes.string_at(readlink, 16) == before)"""
+    assert [output_of(site.ukrun("-q", "python3", "-ISc", code, how)) for how in ("threaded", "alone")] == [
+        "True\n", "False\n"]
+
+
+def test_no_answer_leads_another_user_through_a_closed_directory(site):
+    assert python(site, """
+os.mkdir("/usr/closed", 0o700)
+os.mkdir("/usr/closed/open")
+seen = set()
+for _ in range(20):
+    is_link("/usr/closed/open")
+    os.seteuid(1)
+    seen.add(is_link("/usr/closed/open"))
+    os.seteuid(0)
+print(*seen)""", "--fake-root") == "Permission denied\n"
