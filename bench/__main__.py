@@ -36,6 +36,8 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
         parser.error(f"nothing is called {', '.join(unknown)}; choose from {', '.join(names)}")
     if arguments.runs < 1 or not all("=" in entry for entry in arguments.also):
         parser.error("--runs takes a positive number, and --also takes NAME=PREFIX")
+    if arguments.write and set(arguments.only) & set(WORKLOADS):
+        parser.error("--write replaces whole sections; name `workloads` in place of single ones")
     return arguments
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,23 +72,25 @@ class Bench:
         watchdog.cancel()
         return seconds, subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
 
-    def compare(self, argv: Sequence[str], cwd: Path, runs: int) -> dict[str, float]:
+    def compare(self, argv: Sequence[str], cwd: Path, runs: int, also: Mapping[str, list[str]] | None = None,
+                without: Sequence[str] = ()) -> dict[str, float]:
         """Each contender's median seconds, or NaN if its status or output ever differed from native's.
 
         The contenders take turns, so that a change in the machine's load falls on all of them.
         """
+        prefixes = {name: prefix for name, prefix in {**self.prefixes, **(also or {})}.items() if name not in without}
         _, expected = self.time(argv, cwd)
         if expected.returncode:
             sys.exit(f"bench: {argv[-1]} fails natively:\n{expected.stderr}")
-        samples: dict[str, list[float]] = {name: [] for name in self.prefixes}
+        samples: dict[str, list[float]] = {name: [] for name in prefixes}
         for _ in range(runs):
             for name in list(samples):
                 if name == "PRoot" and sum(samples[name]) > PROOT_SECONDS:
                     continue
-                seconds, result = self.time([*self.prefixes[name], *argv], cwd)
+                seconds, result = self.time([*prefixes[name], *argv], cwd)
                 samples[name].append(seconds)
                 if (result.returncode, result.stdout) != (0, expected.stdout):
                     print(f"bench: {name} got `{argv[-1]}` wrong:\n{result.stderr[-500:]}", file=sys.stderr)
                     self.failed |= name.startswith("ukrun")
                     del samples[name]
-        return {name: statistics.median(samples.get(name, [math.nan])) for name in self.prefixes}
+        return {name: statistics.median(samples.get(name, [math.nan])) for name in prefixes}

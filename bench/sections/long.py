@@ -3,7 +3,6 @@ import io
 import json
 import shlex
 import tarfile
-from dataclasses import replace
 from pathlib import Path
 
 from bench.report import number, table
@@ -55,13 +54,11 @@ def prepare(bench: Bench, folder: Path, count: int = 300) -> None:
 def measure(bench: Bench) -> str:
     folder = bench.directory("long")
     prepare(bench, folder)
-    fewer = replace(bench, prefixes={name: prefix for name, prefix in bench.prefixes.items()
-                                     if name not in ("bubblewrap", "PRoot")})
-    others = [name for name in fewer.prefixes if name != NATIVE]
+    left_out = ["bubblewrap", "PRoot"]
+    others = [name for name in bench.prefixes if name not in (NATIVE, *left_out)]
     rows = []
     for name, (script, runs) in JOBS.items():
-        seconds = fewer.compare(["/bin/sh", "-ec", script], folder, runs)
+        seconds = bench.compare(["/bin/sh", "-ec", script], folder, runs, without=left_out)
         rows.append([name, str(runs), number(seconds[NATIVE], 1),
                      *(number(seconds[who] / seconds[NATIVE]) for who in others)])
-    bench.failed |= fewer.failed
     return table([["workload", "runs", "native s", *others], *rows])

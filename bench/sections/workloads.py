@@ -1,7 +1,6 @@
 """What a developer's tools cost behind each prefix."""
 import math
 import statistics
-from dataclasses import replace
 from pathlib import Path
 
 from bench.report import at_least, number, table, target
@@ -89,14 +88,11 @@ def verdicts(ratios: dict[str, dict[str, float]], means: dict[str, float]) -> st
 def measure(bench: Bench) -> str:
     folder = prepare(bench)
     variants = {KEPT: [bench.ukrun, "-q"], AUDITED: [*bench.prefixes["ukrun"], f"--audit={bench.scratch}/audit"]}
-    wider = replace(bench, prefixes={**bench.prefixes, **variants})
-    others = [name for name in wider.prefixes if name != NATIVE]
-    # PRoot stops at every read and write, and would take minutes over each run of those workloads.
-    fewer = replace(wider, prefixes={who: prefix for who, prefix in wider.prefixes.items() if who != "PRoot"})
-    seconds = {name: (fewer if name in FORWARDED else wider).compare(["/bin/sh", "-ec", WORKLOADS[name]], folder,
-                                                                     bench.runs)
+    others = [name for name in [*bench.prefixes, *variants] if name != NATIVE]
+    # PRoot stops at every read and write, and would take minutes over each run of the forwarded workloads.
+    seconds = {name: bench.compare(["/bin/sh", "-ec", WORKLOADS[name]], folder, bench.runs, also=variants,
+                                   without=["PRoot"] if name in FORWARDED else [])
                for name in bench.workloads or WORKLOADS}
-    bench.failed |= wider.failed or fewer.failed
     ratios = {name: {who: times[who] / times[NATIVE] for who in others if who in times}
               for name, times in seconds.items()}
 
