@@ -49,13 +49,12 @@ void denials_guess(struct denials *denials, const struct policy *policy)
 {
 	AUTO_STRINGS struct strings names = mentioned_variables(policy),
 				    paths = mentioned_descriptors(policy),
-				    tools = mentioned_package_tools(policy);
+				    tools = policy->fake_root ? (struct strings){0}
+							      : mentioned_package_tools(policy);
 
 	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_VARIABLE}, &names);
 	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_SHOWN}, &paths);
-	if (!policy->fake_root)
-		add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_ROOT},
-			 &tools);
+	add_each(denials, policy, (struct event){.kind = EVENT_START, .cause = CAUSE_NOT_ROOT}, &tools);
 }
 
 static int likeliest_first(const void *left, const void *right)

@@ -235,10 +235,12 @@ static bool write_policy(int status)
 	AUTO_BUFFER struct buffer text = {0};
 	struct stat file;
 
+	if (run.learned.fd < 0 || !run.policy)
+		return true;
 	if (status && !run.learned.is_stream && fstat(run.learned.fd, &file) == 0 && file.st_size) {
-		message("--learn %s: left as it was, since the command failed; delete it to learn from a "
-			"failed run",
-			run.learned.name);
+		notice("--learn %s: left as it was, since the command failed; delete it to learn from a "
+		       "failed run",
+		       run.learned.name);
 		return true;
 	}
 	if (!run.command_ran || (status && lessons_are_empty(&run.lessons)))
@@ -296,13 +298,12 @@ static void explain(int status)
 static bool write_outputs(int status)
 {
 	AUTO_JSON json_t *summary = summarise(status);
-	bool written = true;
+	bool written;
 
 	audit_exit(&run.audit, run.policy, summary);
 	if (run.sandbox && !run.sandbox->throw_away)
 		write_log(summary);
-	if (run.learned.fd >= 0 && run.policy)
-		written = write_policy(status);
+	written = write_policy(status);
 	if (run.result.fd >= 0)
 		written = write_result(summary) && written;
 	return written && !run.audit.failed;

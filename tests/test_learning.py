@@ -129,6 +129,7 @@ def test_a_failed_run_replaces_no_policy(site, argv, status):
     result = site.ukrun("--learn", "../learned", *argv)
     assert (result.returncode, site.read("../learned")) == (status, "# mine\nmemory = 1G\n")
     assert "--learn ../learned: left as it was" in result.stderr
+    assert "--learn" not in site.ukrun("-q", "--learn", "../learned", *argv).stderr
 
 
 def test_a_failed_run_fills_a_new_file_even_after_a_typo(site):

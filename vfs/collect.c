@@ -26,8 +26,8 @@ void collect_count(enum collect_weight weight)
 {
 	allocations += weight;
 	if (!first_allocation)
-		first_allocation = clock_now();
-	else if (clock_now() - first_allocation > GARBAGE_LASTS)
+		first_allocation = vfs.now;
+	else if (vfs.now - first_allocation > GARBAGE_LASTS)
 		allocations = interval;
 	if (weight == COLLECT_FILE)
 		holds_files = true;

@@ -58,29 +58,30 @@ struct ownership metadata_ownership(const struct node *node)
 	return ownership;
 }
 
-static dev_t find_device(const struct node *node, size_t *steps)
+/* Returns false if the node has its parent's. */
+static bool knows_device(const struct node *node, dev_t *device)
 {
-	for (;; node = node->parent, ++*steps) {
-		if (takes_from_lower(node, 0) && node->lower.mode)
-			return node->lower.dev;
-		if (node->inode && node->inode->row.dev)
-			return node->inode->row.dev;
-		if (node_is_mount_root(node) || !node->parent)
-			return node->mount->dev;
-		if (node->far_device)
-			return node->far_device;
-	}
+	if (takes_from_lower(node, 0) && node->lower.mode)
+		*device = node->lower.dev;
+	else if (node->inode && node->inode->row.dev)
+		*device = node->inode->row.dev;
+	else if (node_is_mount_root(node) || !node->parent)
+		*device = node->mount->dev;
+	else
+		return (*device = node->far_device) != 0;
+	return true;
 }
 
 dev_t metadata_device(const struct node *node)
 {
 	size_t steps = 0;
-	dev_t device = find_device(node, &steps);
+	dev_t device;
 
-	/* No rename crosses devices, so it stays true. Without it, a deep tree costs the square of its depth.
-	 */
+	for (const struct node *above = node; !knows_device(above, &device); above = above->parent)
+		steps++;
+	/* Or a deep tree would cost the square of its depth. No rename crosses devices, so it stays true. */
 	if (steps > DEVICE_STEPS_MAX)
-		node->parent->far_device = find_device(node->parent, &steps);
+		node->parent->far_device = device;
 	return device;
 }
 

@@ -80,10 +80,10 @@ def decoys(site):
     return site
 
 
-def race_against_host(site, name, *arguments, kind):
+def race_against_host(site, name, *arguments, ukrun):
     """The guest's own thread gets names that do not exist, so only the host's changes count."""
     site.start("race", name.removesuffix("-write"), 0, *arguments)
-    return assert_race_is_lost(site, name, arguments[0], "/nothing/there", arguments[2], ukrun=[kind, "."])
+    return assert_race_is_lost(site, name, arguments[0], "/nothing/there", arguments[2], ukrun=ukrun)
 
 
 SWAPS = [("file", "link", "file"), ("real", "up", "real/diary")]
@@ -98,20 +98,18 @@ def test_race_of_a_swap_by_a_guest(decoys, names, kind):
 
 @pytest.mark.parametrize("names", SWAPS, ids=["symlink", "directory"])
 def test_race_of_a_swap_by_the_host(decoys, names):
-    race_against_host(decoys, "swap", *names, kind="--ro")
+    race_against_host(decoys, "swap", *names, ukrun=["--ro", "."])
 
 
 def test_race_of_a_swap_by_the_host_to_a_denied_directory(decoys):
     """It lies inside the mount, where Landlock would not stop the supervisor."""
     decoys.write({"private/diary": "canary"})
     decoys.host("ln -s private inward")
-    decoys.start("race", "swap", 0, "real", "inward", "real/diary")
-    assert_race_is_lost(decoys, "swap", "real", "/nothing/there", "real/diary",
-                        ukrun=["--ro", ".", "--deny-file", "private"])
+    race_against_host(decoys, "swap", "real", "inward", "real/diary", ukrun=["--ro", ".", "--deny-file", "private"])
 
 
 def test_race_of_a_swap_by_the_host_during_a_write(decoys):
-    race_against_host(decoys, "swap-write", *SWAPS[1], kind="--rw")
+    race_against_host(decoys, "swap-write", *SWAPS[1], ukrun=["--rw", "."])
     assert decoys.read("../diary") == "canary"
 
 
