@@ -135,8 +135,8 @@ def test_copy_on_write_mounts(site):
 
 def test_a_directory_that_two_mounts_show_changes_in_both(site):
     site.write({"../data/sub/file": ""})
-    assert site.guest("ls /a/sub /b >/dev/null; test ! -e /b/new; mv /a/sub/file /a/sub/new; ls /b; test -e /b/new",
-                      "--cow", "../data:/a", "--cow", "../data/sub:/b") == "new\n"
+    script = "touch /a/sub/first; test ! -e /b/new; echo text >/a/sub/new; cat /b/new"
+    assert site.guest(script, "--cow", "../data:/a", "--cow", "../data/sub:/b") == "text\n"
 
 
 def test_each_mount_names_the_one_above_it(site):
