@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "syscalls/socket_argument.h"
+#include "syscalls/socket_rights.h"
 #include "syscalls/socket_wait.h"
 #include "syscalls/sockets.h"
 
@@ -258,8 +259,11 @@ static long send_messages(struct call *call, uint64_t parcel)
 	bool batch = call->number == SYS_sendmmsg;
 	struct outgoing message = {
 		.flags = call_int(call, batch ? 3 : 2), .parcel = parcel, .may_wait = true};
+	int unknown = socket_argument_read(call, &message.socket);
 
-	if (socket_argument_read(call, &message.socket))
+	if (!parcel && (unknown ? unknown == NET_HOST : message.socket.facts.domain == AF_UNIX))
+		socket_note_rights(call);
+	if (unknown)
 		return call_continue(call);
 	if (message.socket.facts.type != SOCK_DGRAM)
 		return batch ? socket_result(call, check_stream(call, &message, NULL, 0))

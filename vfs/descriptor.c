@@ -13,7 +13,7 @@
 #include "vfs/relocate.h"
 #include "vfs/usage.h"
 
-/* A descriptor on its way to a guest, or through a socket, is in no table at one look. */
+/* A descriptor on its way to a guest is in no table at one look. */
 enum {
 	LOOKS_UNSEEN_MAX = 2
 };
@@ -32,10 +32,12 @@ struct record {
 	struct node *node;
 	enum descriptor_kind kind;
 	int looks_unseen;
+	uint64_t kept_until; /* this many descriptors have been sent through sockets */
 	UT_hash_handle hh;
 };
 
 static struct record *records;
+static uint64_t sent;
 
 static struct recent {
 	pid_t tid;
@@ -222,6 +224,23 @@ int descriptor_find(pid_t tid, int fd, struct descriptor *descriptor)
 	return err;
 }
 
+static int note_sent(pid_t tid, int fd)
+{
+	struct descriptor descriptor;
+	struct record *record;
+
+	snprintf(descriptor.link, sizeof(descriptor.link), "%d/fd/%d", tid, fd);
+	record = describe_link(tid, &descriptor) ? NULL : find_record(&descriptor.real);
+	if (record)
+		record->kept_until = ++sent + VFS_SENT_MAX;
+	return 0;
+}
+
+void vfs_note_sent(const struct vfs_caller *caller, int fd)
+{
+	VFS_OPERATION(note_sent(caller->tid, fd));
+}
+
 int descriptor_from_node(struct node *node, struct descriptor *descriptor)
 {
 	*descriptor = (struct descriptor){.kind = DESCRIPTOR_PATH};
@@ -344,7 +363,7 @@ size_t descriptors_age(void)
 		open += count;
 	}
 	HASH_ITER(hh, records, record, next) {
-		if (++record->looks_unseen >= LOOKS_UNSEEN_MAX) {
+		if (sent >= record->kept_until && ++record->looks_unseen >= LOOKS_UNSEEN_MAX) {
 			HASH_DELETE(hh, records, record);
 			forget(record);
 		}

@@ -71,6 +71,11 @@ void vfs_stop(void);
 /* Frees deleted files that guests have closed now, rather than at the next collection. */
 void vfs_collect(void);
 
+/* A descriptor in a socket's queue is in no process's table. The last so many that were sent keep their
+ * nodes. */
+#define VFS_SENT_MAX 1024
+void vfs_note_sent(const struct vfs_caller *caller, int fd);
+
 /* Tells of a descriptor that the command inherits, or of its terminal. The caller keeps `fd`. */
 int vfs_inherit(int fd);
 

@@ -145,6 +145,28 @@ def datagrams():
     show("its peer has gone", [outcome(named.send, b"x") for _ in range(2)])
 
 
+@case("mkdir folder; touch file")
+def descriptors_that_wait_long_in_a_queue():
+    def describe(fd):
+        return os.fstat(fd)[:4], os.readlink(f"/proc/self/fd/{fd}")
+
+    queues = [socket.socketpair(AF_UNIX, kind) for kind in (SOCK_STREAM, SOCK_DGRAM)]
+    sent = []
+    for sender, _ in queues:
+        write("deleted", "text")
+        fds = [os.open("deleted", os.O_RDWR), os.open("file", os.O_PATH), os.open("folder", os.O_PATH),
+               os.open(".", os.O_TMPFILE | os.O_RDWR, 0o640)]
+        os.unlink("deleted")
+        sent.append([*map(describe, fds)])
+        socket.send_fds(sender, [b"x"], fds)
+        [*map(os.close, fds)]
+    # Enough new names for the supervisor to look twice at what is still open.
+    for number in range(35000):
+        os.access(f"missing{number}", os.F_OK)
+    for (_, receiver), before in zip(queues, sent):
+        show("unchanged", [describe(fd) == old for fd, old in zip(socket.recv_fds(receiver, 1, 9)[1], before)])
+
+
 @case()
 def datagrams_are_never_lost():
     receiver = bound(AF_UNIX, "receiver", SOCK_DGRAM)
