@@ -57,8 +57,9 @@ int guest_write_code(struct task *task, struct guest_ptr to, const void *from, s
 
 	snprintf(path, sizeof(path), "/proc/%d/mem", task->caller.tid);
 	AUTO_CLOSE int memory = task->dead ? -1 : open(path, O_WRONLY | O_CLOEXEC);
+	ssize_t written = memory < 0 ? 0 : pwrite(memory, from, size, (off_t)to.address);
 
-	return memory < 0 ? -EFAULT : copy_result(pwrite(memory, from, size, (off_t)to.address), size);
+	return written < 0 && errno == EIO ? -EIO : copy_result(written, size);
 }
 
 int guest_read_string(struct task *task, struct guest_ptr from, char *to, size_t size)

@@ -15,7 +15,7 @@ struct guest_ptr {
 int guest_read(struct task *task, struct guest_ptr from, void *to, size_t size);
 int guest_write(struct task *task, struct guest_ptr to, const void *from, size_t size);
 
-/* Also into a private mapping that is not writable. A kernel may be set to refuse that. */
+/* Also into a private mapping that is not writable. -EIO: the kernel refuses that. */
 int guest_write_code(struct task *task, struct guest_ptr to, const void *from, size_t size);
 
 /* Returns the string's length, -EFAULT, or -ENAMETOOLONG if it does not end within `size` bytes. */

@@ -131,7 +131,7 @@ _Noreturn void command_main(const struct command_setup *setup)
 	if (!error)
 		error = or_errno(setrlimit(RLIMIT_NOFILE, &setup->inheritance->descriptor_limit));
 	if (error) {
-		message("cannot pass descriptors to the command: %s; raise `ulimit -n`", strerror(-error));
+		message("cannot pass descriptors to the command: %s; raise `ulimit -Hn`", strerror(-error));
 		_exit(EXIT_UKRUN_FAILED);
 	}
 	error = faults_install_filter();

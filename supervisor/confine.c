@@ -32,8 +32,8 @@ int confine_supervisor(const struct sandbox *sandbox)
 	confinement_forget_variables((const char *[]){NULL});
 	error = restrict_supervisor(sandbox);
 	if (error)
-		message("cannot apply Landlock rules: %s; run ukrun outside other sandboxes",
-			strerror(-error));
+		message("cannot apply Landlock rules: %s; %s", strerror(-error),
+			error == -EMFILE ? "raise `ulimit -Hn`" : "run ukrun outside other sandboxes");
 	return error;
 }
 

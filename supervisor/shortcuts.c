@@ -55,8 +55,9 @@ static void patch(const struct call *call, int entrance)
 	if (guest_read(task, at, &site, sizeof(site)) == 0 && call_site_is_wrapper(&site, call->number) &&
 	    call_site_redirect(&site, at.address,
 			       loader + LOADER_ENTRANCES + entrance * LOADER_ENTRANCE_SIZE) &&
-	    is_alone(task) && answers_begin())
-		guest_write_code(task, at, &site, offsetof(struct call_site, syscall));
+	    is_alone(task) && answers_begin() &&
+	    guest_write_code(task, at, &site, offsetof(struct call_site, syscall)) == -EIO)
+		answers_end();
 }
 
 /* The dynamic linker has wrappers of its own, so a process may need more than one try. */

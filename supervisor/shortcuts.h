@@ -1,5 +1,5 @@
 /*
- * Fewer round trips: a process that keeps making a call which the loader could answer from the table of
+ * Fewer round trips: a process that repeats a call which the loader could answer from the table of
  * vfs/answers.h gets that call site patched, in its private copy of the page. The filter stays behind it, so
  * a guest that tampers with any of this misleads only itself.
  */

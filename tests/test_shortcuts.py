@@ -1,4 +1,6 @@
 """Answers inside the guest. cases/repeated_lookups.py compares them with Linux's."""
+import ctypes
+
 import pytest
 
 from harness.site import output_of
@@ -31,6 +33,17 @@ for _ in range(100):
 after = resource.getrusage(resource.RUSAGE_SELF)
 print(after.ru_nvcsw - before.ru_nvcsw)
 """
+
+
+@pytest.fixture(autouse=True)
+def code_can_be_patched():
+    code = ctypes.cast(ctypes.CDLL(None).readlink, ctypes.c_void_p).value
+    with open("/proc/self/mem", "r+b", buffering=0) as memory:
+        memory.seek(code)
+        try:
+            memory.write(ctypes.string_at(code, 1))
+        except OSError:
+            pytest.skip("this kernel refuses forced writes to /proc/PID/mem")
 
 
 def python(site, code, *options):
@@ -104,10 +117,10 @@ import ctypes, os, sys, threading, time
 if sys.argv[1] == "threaded":
     threading.Thread(target=time.sleep, args=[60], daemon=True).start()
 readlink = ctypes.CDLL(None).readlink
-before = ctypes.string_at(readlink, 16)
+original = bytes.fromhex("b859000000 0f05")  # mov $89, %eax; syscall
 for _ in range(100):
     readlink(b"/usr", None, 1)
-print(ctypes.string_at(readlink, 16) == before)"""
+print(original in ctypes.string_at(readlink, 16))"""
     assert [output_of(site.ukrun("-q", "python3", "-ISc", code, how)) for how in ("threaded", "alone")] == [
         "True\n", "False\n"]
 

@@ -185,9 +185,8 @@ static int attach_host(struct mount *mount)
 			"/sys",
 			mount->host);
 	else if (err == -EMFILE)
-		message("cannot show %s: each mount takes a descriptor, and none is left; mount a directory "
-			"above "
-			"them, or raise `ulimit -Hn`",
+		message("cannot show %s: each mount takes a descriptor, and none is left; mount a "
+			"directory above them, or raise `ulimit -Hn`",
 			mount->host);
 	else if (err)
 		message("cannot show %s: %s", mount->host, strerror(-err));
