@@ -65,7 +65,7 @@ def test_a_very_large_directory(site, maker):
 
 
 def test_a_very_deep_tree(site):
-    depth = amount(1000, 20000)
+    depth = amount(2200, 20000)
     guest = Paused.python(site, f"""
         for half in range(2):
             for _ in range({depth // 2}):
@@ -77,6 +77,6 @@ def test_a_very_deep_tree(site):
         report(f"{half * depth // 2} levels", guest.advance())
     guest.finish()
     assert site.guest("find -name leaf -printf %d") == str(depth + 1)
-    [line] = status(site)
-    assert line == "A " + "d/" * depth + "leaf" if 2 * depth < 4096 else line.endswith("/d (too-long)")
+    added, held = status(site)
+    assert added.startswith("A " + "d/" * 1000) and held.endswith("/d (too-long)")
     assert site.guest("rm -r d; ls") == ""
