@@ -147,6 +147,15 @@ void task_list_spaces(struct buffer *spaces)
 	pthread_mutex_unlock(&lock);
 }
 
+unsigned task_count(void)
+{
+	pthread_mutex_lock(&lock);
+	unsigned count = HASH_COUNT(table);
+
+	pthread_mutex_unlock(&lock);
+	return count;
+}
+
 unsigned task_removals(void)
 {
 	return removals;

@@ -148,6 +148,7 @@ struct task_space {
 
 /* Appends one of those for each live thread of this run. */
 void task_list_spaces(struct buffer *spaces);
+unsigned task_count(void);
 
 /* Grows whenever a thread id is given up, and so could come to name another task. */
 unsigned task_removals(void);

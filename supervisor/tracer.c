@@ -18,6 +18,12 @@
 /* Processes that are already on their way out when the command ends get this long, and are not counted. */
 #define GRACE (20 * MILLISECOND)
 
+/*
+ * SIGCHLD names one thread with news, and only a scan of them all finds those whose signals it swallowed. So
+ * after a fruitless scan we go by the signals alone, for this long for each task: about four times its cost.
+ */
+#define SCAN_PAUSE 200 /* nanoseconds */
+
 enum {
 	CHILDREN,
 	QUEUE,
@@ -36,6 +42,10 @@ static struct {
 	int status;
 	int64_t ended; /* when, or 0 */
 } command;
+static struct {
+	bool is_owed;
+	int64_t not_before;
+} scan = {.is_owed = true};
 
 int tracer_start(pid_t pid, int channel)
 {
@@ -57,14 +67,14 @@ int tracer_start(pid_t pid, int channel)
 }
 
 /*
- * Returns the thread that has stopped or exited, 0 if none has, or -ECHILD. Its parent hears of an exit as
- * soon as we reap it, so the task leaves the table before that.
+ * Returns the thread that has stopped or exited, 0 if none has, or -ECHILD. It asks about `only`, or all if
+ * that is 0. Its parent hears of an exit as soon as we reap it, so the task leaves the table before that.
  */
-static pid_t next_event(int flags, int *status)
+static pid_t next_event(pid_t only, int flags, int *status)
 {
 	siginfo_t info = {0};
 
-	if (waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | __WALL | flags))
+	if (waitid(only ? P_PID : P_ALL, only, &info, WEXITED | WNOWAIT | __WALL | flags))
 		return errno == EINTR ? 0 : -ECHILD;
 	if (!info.si_pid)
 		return 0;
@@ -92,24 +102,37 @@ static void watch_job_control(pid_t tid, int status)
 	send(sources[CHANNEL].fd, &report, sizeof(report), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* Returns 0 if that was all, 1 if more may be waiting, or -ECHILD. */
-static int handle_events(void)
+/* Returns as next_event() does. */
+static pid_t handle_event(pid_t only)
 {
-	for (int i = 0; i < EVENTS_AT_ONCE; i++) {
-		int status;
-		pid_t tid = next_event(WNOHANG, &status);
+	int status;
+	pid_t tid = next_event(only, WNOHANG, &status);
 
-		if (tid <= 0)
-			return tid;
-		if (WIFSTOPPED(status)) {
-			watch_job_control(tid, status);
-			stops_handle(tid, status);
-		} else if (tid == command.pid && !command.ended) {
-			command.status = status;
-			command.ended = clock_now();
-		}
+	if (tid > 0 && WIFSTOPPED(status)) {
+		watch_job_control(tid, status);
+		stops_handle(tid, status);
+	} else if (tid == command.pid && !command.ended) {
+		command.status = status;
+		command.ended = clock_now();
 	}
-	return 1;
+	return tid;
+}
+
+/* Returns false if no guest is left. */
+static bool scan_if_due(void)
+{
+	if (!scan.is_owed || clock_now() < scan.not_before)
+		return true;
+	for (int i = 0; scan.is_owed && i < EVENTS_AT_ONCE; i++) {
+		pid_t tid = handle_event(0);
+
+		if (tid < 0)
+			return false;
+		scan.is_owed = tid != 0;
+	}
+	if (!scan.is_owed)
+		scan.not_before = clock_now() + (int64_t)task_count() * SCAN_PAUSE;
+	return true;
 }
 
 static void attend_queue(void)
@@ -148,8 +171,10 @@ static bool await_sources(int64_t deadline)
 
 	if (ppoll(sources, SOURCES, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
 		return true;
-	if (sources[CHILDREN].revents && read(sources[CHILDREN].fd, &signal, sizeof(signal)) < 0)
-		return true;
+	if (sources[CHILDREN].revents && read(sources[CHILDREN].fd, &signal, sizeof(signal)) > 0) {
+		handle_event((pid_t)signal.ssi_pid);
+		scan.is_owed = true;
+	}
 	if (sources[QUEUE].revents && eventfd_read(sources[QUEUE].fd, &count) == 0)
 		attend_queue();
 	if (sources[PIN_TIMER].revents && read(sources[PIN_TIMER].fd, &count, sizeof(count)) > 0)
@@ -176,7 +201,7 @@ static void reap_all(void)
 {
 	int status;
 
-	for (pid_t tid; (tid = next_event(0, &status)) >= 0;)
+	for (pid_t tid; (tid = next_event(0, 0, &status)) >= 0;)
 		if (tid && WIFSTOPPED(status))
 			kill(tid, SIGKILL);
 	attend_queue();
@@ -190,14 +215,14 @@ void tracer_kill_all(void)
 
 struct report tracer_run(void)
 {
-	for (int more; (more = handle_events()) >= 0;) {
+	while (scan_if_due()) {
 		int64_t deadline = clock_earlier(diversion_expire(), newborn_expire());
 
 		if (command.ended && clock_now() >= command.ended + GRACE)
 			break;
 		if (command.ended)
 			deadline = clock_earlier(deadline, command.ended + GRACE);
-		if (!await_sources(more ? 0 : deadline))
+		if (!await_sources(scan.is_owed ? clock_earlier(deadline, scan.not_before) : deadline))
 			break;
 	}
 	struct report report = {.kind = command.ended ? REPORT_ENDED : REPORT_FAILED,
