@@ -53,7 +53,9 @@ class Injector:
                 trial(first)
             except (AssertionError, pytest.fail.Exception) as failure:
                 frames = tuple(hex(frame) for frame in self.frames if frame)
-                failures.setdefault(frames, f"Failing use {first}: {failure}\n{source_lines(self.program, frames)}")
+                if frames not in failures:
+                    failures[frames] = f"Failing use {first}: {failure}\n{source_lines(self.program, frames)}"
+                    print(failures[frames], flush=True)  # a whole sweep takes long
         figure(f"{self.program.parent.name}/{self.program.name}: {self.length} in a row failed at {len(chosen)} of "
                f"{uses} uses of {self.resource}")
         assert uses, "nothing was injected"
