@@ -1,6 +1,6 @@
 /* Hints for files: the narrowest mount or pattern that lifts each kind of denial. */
 #include <fcntl.h>
-#include <fts.h>
+#include <ftw.h>
 #include <limits.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -15,7 +15,8 @@
 #include "policy/files.h"
 
 enum {
-	SEARCHED_MAX = 20000 /* names in the workspace */
+	SEARCHED_MAX = 20000, /* names in the workspace */
+	SEARCH_DESCRIPTORS = 16,
 };
 
 char *hint_exact_pattern(const char *path)
@@ -38,22 +39,24 @@ static bool exists(const char *path)
 	return lstat(path, &status) == 0;
 }
 
+static struct search {
+	const char *name;
+	size_t count;
+} search;
+
+static int ends_search(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status;
+	(void)type;
+	return search.count++ > SEARCHED_MAX ||
+	       (place->level > 1 && !strcmp(path + place->base, search.name));
+}
+
+/* Not fts_open(), which in glibc 2.36 crashes if it gets no memory. */
 static bool search_below(const char *directory, const char *name)
 {
-	char *const roots[] = {(char *)directory, NULL};
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-	bool found = !walk;
-
-	for (size_t count = 0; !found; count++) {
-		const FTSENT *entry = fts_read(walk);
-
-		if (!entry)
-			break;
-		found = count > SEARCHED_MAX || (entry->fts_level > 1 && strcmp(entry->fts_name, name) == 0);
-	}
-	if (walk)
-		fts_close(walk);
-	return found;
+	search = (struct search){name, 0};
+	return exists(directory) && nftw(directory, ends_search, SEARCH_DESCRIPTORS, FTW_PHYS) != 0;
 }
 
 /* A bare name matches at any depth and under every mount. In doubt, it has one. */

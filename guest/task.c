@@ -41,6 +41,7 @@ void task_put(struct task *task)
 		vfs_context_release(task->caller.context);
 	identity_release(task->caller.identity);
 	free(task->diversion);
+	free(task->next_child);
 	free(task);
 }
 
@@ -286,10 +287,17 @@ static struct guest_ptr take_spare_scratch(struct process *process)
 	return page;
 }
 
+int task_reserve_child(struct task *parent)
+{
+	if (!parent->next_child)
+		parent->next_child = calloc(1, sizeof(*parent->next_child));
+	return parent->next_child ? 0 : -ENOMEM;
+}
+
 struct task *task_add_child(struct task *parent, pid_t tid, uint64_t clone_flags)
 {
 	struct vfs_context *context = parent->caller.context;
-	struct task *task = calloc(1, sizeof(*task));
+	struct task *task = task_reserve_child(parent) ? NULL : take_pointer(parent->next_child);
 
 	if (!task)
 		return NULL;

@@ -66,6 +66,7 @@ struct task {
 	struct exec_plan *plan;              /* from an exec until the loader has fetched all of it */
 	struct diversion *_Atomic diversion; /* the supervisor's; freed with the task */
 	struct guest_ptr scratch;            /* a page for the data of native calls, or null */
+	struct task *next_child;             /* see task_reserve_child() */
 	struct hold *hold;                   /* the tracer's: another guest has attached to it */
 
 	bool repeats; /* its next call numbered `repeated_number` is an old one that starts again */
@@ -156,6 +157,9 @@ unsigned task_removals(void);
 /* For fake identities. The first takes over the reference; the second returns one, or NULL. */
 void task_set_identity(struct task *task, struct identity *identity);
 struct identity *task_find_identity(pid_t tid);
+
+/* Before a clone, which can still fail. Afterwards, a thread without a task costs its whole process. */
+int task_reserve_child(struct task *parent);
 
 /* Gives the task a working directory and umask of its own. */
 int task_unshare_context(struct task *task);

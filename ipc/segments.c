@@ -149,6 +149,8 @@ int ipc_segment_find(pid_t tid, uint64_t address, struct ipc_range *piece)
 	AUTO_BUFFER struct buffer text = {0};
 	char *maps = read_maps(tid, &text);
 
+	if (!maps)
+		return -ENOMEM;
 	for (struct mapping mapping; next_mapping(&maps, &mapping);) {
 		if (mapping.start >= address && mapping.start - address == mapping.offset) {
 			*piece = (struct ipc_range){mapping.start, mapping.end - mapping.start};

@@ -83,9 +83,12 @@ int pids_admit(const struct call *call)
 	/* Its last fork has failed. */
 	if (task->is_forking)
 		give_back(task);
-	if ((call->number != SYS_clone && call->number != SYS_fork && call->number != SYS_vfork) ||
-	    take_place(task))
+	if (call->number != SYS_clone && call->number != SYS_fork && call->number != SYS_vfork)
 		return 0;
+	int error = task_reserve_child(task);
+
+	if (error || take_place(task))
+		return error;
 	event_record(&(struct event){.kind = EVENT_LIMIT,
 				     .cause = CAUSE_LIMIT,
 				     .pid = task->caller.tgid,

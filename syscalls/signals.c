@@ -141,8 +141,10 @@ static long send_by_id(struct call *call, pid_t id, bool to_thread)
 		return -EINVAL;
 	if (!to_thread)
 		return send_to(call, id, SYS_rt_sigqueueinfo, (uint64_t[6]){id, signal, info.address}, 2);
-	if (host_proc_status(id, &status))
-		return -ESRCH;
+	int error = host_proc_status(id, &status);
+
+	if (error)
+		return error == -ENOENT ? -ESRCH : error;
 	return send_to(call, id, SYS_rt_tgsigqueueinfo, (uint64_t[6]){status.tgid, id, signal, info.address},
 		       3);
 }

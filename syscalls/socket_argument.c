@@ -23,12 +23,12 @@ int socket_argument_read(const struct call *call, struct socket_argument *socket
 	return net_describe(socket->id, &socket->facts) ? NET_HOST : 0;
 }
 
-bool socket_argument_blocks(const struct call *call)
+int socket_argument_blocks(const struct call *call)
 {
 	struct host_descriptor descriptor;
 
-	return !host_proc_descriptor(call->task->caller.tid, call_int(call, 0), &descriptor) &&
-	       !(descriptor.flags & O_NONBLOCK);
+	return host_proc_descriptor(call->task->caller.tid, call_int(call, 0), &descriptor)
+		       ?: !(descriptor.flags & O_NONBLOCK);
 }
 
 struct ucred socket_caller(const struct call *call)

@@ -13,7 +13,8 @@ struct socket_argument {
 
 /* Looks at the first argument. NET_HOST: it is a socket without a record, such as half of a stream pair. */
 int socket_argument_read(const struct call *call, struct socket_argument *socket);
-bool socket_argument_blocks(const struct call *call);
+/* 1 if it blocks, 0 if not, or an error. */
+int socket_argument_blocks(const struct call *call);
 
 static inline bool socket_argument_is_ip(const struct socket_argument *socket)
 {

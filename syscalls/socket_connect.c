@@ -99,14 +99,15 @@ static long connect_to(struct call *call, const struct socket_argument *socket, 
 		       const char *host_path)
 {
 	AUTO_SOCKET_WAIT struct socket_wait *wait = socket_wait_begin(call);
+	int blocks = socket->facts.type == SOCK_DGRAM ? 0 : socket_argument_blocks(call);
 
-	if (!wait)
-		return -ENOMEM;
+	if (!wait || blocks < 0)
+		return wait ? blocks : -ENOMEM;
 	struct connect_request request = {
 		.caller = socket_caller(call),
 		.to = to,
 		.host_path = host_path,
-		.blocking = socket->facts.type != SOCK_DGRAM && socket_argument_blocks(call),
+		.blocking = blocks,
 		.waiter = &wait->waiter,
 	};
 	int result = net_connect(socket->id, &request);
