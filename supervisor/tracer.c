@@ -45,6 +45,7 @@ static struct {
 static struct {
 	bool is_owed;
 	int64_t not_before;
+	unsigned events_in_a_row;
 } scan = {.is_owed = true};
 
 int tracer_start(pid_t pid, int channel)
@@ -118,6 +119,17 @@ static pid_t handle_event(pid_t only)
 	return tid;
 }
 
+/* Each scan starts at the newest thread, so a few busy ones could keep every older one stopped. */
+static void give_each_a_turn(void)
+{
+	AUTO_BUFFER struct buffer tids = {0};
+
+	task_list_threads(&tids);
+	for (size_t i = 0; i < tids.size / sizeof(pid_t); i++)
+		handle_event(((const pid_t *)tids.data)[i]);
+	scan.events_in_a_row = 0;
+}
+
 /* Returns false if no guest is left. */
 static bool scan_if_due(void)
 {
@@ -129,9 +141,12 @@ static bool scan_if_due(void)
 		if (tid < 0)
 			return false;
 		scan.is_owed = tid != 0;
+		scan.events_in_a_row = tid ? scan.events_in_a_row + 1 : 0;
 	}
 	if (!scan.is_owed)
 		scan.not_before = clock_now() + (int64_t)task_count() * SCAN_PAUSE;
+	else if (scan.events_in_a_row >= task_count() / 8)
+		give_each_a_turn();
 	return true;
 }
 

@@ -1,5 +1,6 @@
 """Statuses, signals, process groups and the calls that name another process."""
 import ctypes
+import mmap
 import os
 import resource
 import select
@@ -124,6 +125,28 @@ def affinity_is_never_narrowed():
         read("/etc/passwd")
     run("nproc")
     show("as at the start", os.sched_getaffinity(0) == allowed)
+
+
+@case()
+def the_oldest_process_has_its_turn_among_busy_ones():
+    """Each signal is a stop for the tracer. The oldest asks for few, and the others go on until it is done."""
+    done = mmap.mmap(-1, 1)
+    start, gate = os.pipe()
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+
+    def take_signals(most):
+        os.close(gate)
+        os.read(start, 1)
+        for _ in range(most):
+            if done[0]:
+                return
+            signal.raise_signal(signal.SIGUSR1)
+        done[0] = 1
+        os._exit(1)
+
+    children = [fork(take_signals, most) for most in [200] + [40000] * 64]
+    os.close(gate)
+    show("finished", [index for index, child in enumerate(children) if wait(child)])
 
 
 @case()
