@@ -198,6 +198,9 @@ def test_disk_counts_neither_holes_nor_what_is_gone_nor_earlier_runs(site, place
             os.close(fill(create("f"), 4))
             path = os.open("f", os.O_PATH)
             os.unlink("f")
+            ends = socket.socketpair()
+            socket.send_fds(ends[0], [b"x"], [path])
+            os.close(socket.recv_fds(ends[1], 1, 1)[1][0])
             os.close(path)
         time.sleep(.3)""", "--disk", "20M", *place))
 

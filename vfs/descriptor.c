@@ -1,6 +1,5 @@
 #include "vfs/descriptor.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +10,7 @@
 #include "vfs/collect.h"
 #include "vfs/inherited.h"
 #include "vfs/relocate.h"
+#include "vfs/survey.h"
 #include "vfs/usage.h"
 
 /* A descriptor on its way to a guest is in no table at one look. */
@@ -231,8 +231,11 @@ static int note_sent(pid_t tid, int fd)
 
 	snprintf(descriptor.link, sizeof(descriptor.link), "%d/fd/%d", tid, fd);
 	record = describe_link(tid, &descriptor) ? NULL : find_record(&descriptor.real);
-	if (record)
-		record->kept_until = ++sent + VFS_SENT_MAX;
+	if (record) {
+		/* A send that is tried again counts once. */
+		sent += sent >= record->kept_until;
+		record->kept_until = sent + VFS_SENT_MAX;
+	}
 	return 0;
 }
 
@@ -310,34 +313,12 @@ int descriptor_keep(const struct descriptor *descriptor, struct node **node)
 	return 0;
 }
 
-/* Returns how many descriptors the thread has, or a negative value if it could not tell. */
-static long mark_open_files(pid_t tid)
+static void mark_open_file(const struct stat *file)
 {
-	const struct dirent *entry;
-	char path[32];
-	long count = 0;
-	DIR *listing;
-	int fd;
+	struct record *record = find_by_number(file->st_dev, file->st_ino);
 
-	snprintf(path, sizeof(path), "%d/fd", tid);
-	fd = openat(vfs.proc, path, O_RDONLY | O_CLOEXEC);
-	listing = fd < 0 ? NULL : fdopendir(fd);
-	if (!listing) {
-		cleanup_close(&fd);
-		/* A thread that is exiting belongs to root. */
-		return errno == ENOENT || errno == ESRCH || errno == EACCES ? 0 : -1;
-	}
-	for (; (entry = readdir(listing)); count++) {
-		struct stat file;
-		struct record *record = fstatat(fd, entry->d_name, &file, 0)
-						? NULL
-						: find_by_number(file.st_dev, file.st_ino);
-
-		if (record)
-			record->looks_unseen = -1;
-	}
-	closedir(listing);
-	return count;
+	if (record)
+		record->looks_unseen = -1;
 }
 
 static void forget(struct record *record)
@@ -348,27 +329,20 @@ static void forget(struct record *record)
 
 size_t descriptors_age(void)
 {
-	AUTO_BUFFER struct buffer tids = {0};
+	struct survey survey = {.visit = mark_open_file, .asks_sockets = sent > 0};
 	struct record *record, *next;
-	size_t open = 0;
 
-	vfs.hooks->list_descriptor_tables(&tids);
-	if (tids.error)
-		return 0;
-	for (size_t i = 0; i < tids.size / sizeof(pid_t); i++) {
-		long count = mark_open_files(((const pid_t *)tids.data)[i]);
-
-		if (count < 0)
-			return open;
-		open += count;
-	}
+	if (survey_open_files(&survey))
+		return survey.count;
 	HASH_ITER(hh, records, record, next) {
-		if (sent >= record->kept_until && ++record->looks_unseen >= LOOKS_UNSEEN_MAX) {
+		if (survey.found_queued && sent < record->kept_until) {
+			record->looks_unseen = 0;
+		} else if (++record->looks_unseen >= LOOKS_UNSEEN_MAX) {
 			HASH_DELETE(hh, records, record);
 			forget(record);
 		}
 	}
-	return open;
+	return survey.count;
 }
 
 void descriptors_forget(void)

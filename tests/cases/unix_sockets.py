@@ -150,21 +150,38 @@ def descriptors_that_wait_long_in_a_queue():
     def describe(fd):
         return os.fstat(fd)[:4], os.readlink(f"/proc/self/fd/{fd}")
 
-    queues = [socket.socketpair(AF_UNIX, kind) for kind in (SOCK_STREAM, SOCK_DGRAM)]
-    sent = []
-    for sender, _ in queues:
+    def send(sender):
         write("deleted", "text")
         fds = [os.open("deleted", os.O_RDWR), os.open("file", os.O_PATH), os.open("folder", os.O_PATH),
                os.open(".", os.O_TMPFILE | os.O_RDWR, 0o640)]
         os.unlink("deleted")
-        sent.append([*map(describe, fds)])
+        before = [*map(describe, fds)]
         socket.send_fds(sender, [b"x"], fds)
         [*map(os.close, fds)]
-    # Enough new names for the supervisor to look twice at what is still open.
-    for number in range(35000):
-        os.access(f"missing{number}", os.F_OK)
-    for (_, receiver), before in zip(queues, sent):
+        return before
+
+    def linger(prefix):
+        """Enough new names for the supervisor to look twice at what is still open."""
+        for number in range(35000):
+            os.access(f"{prefix}{number}", os.F_OK)
+
+    def receive(receiver, before):
         show("unchanged", [describe(fd) == old for fd, old in zip(socket.recv_fds(receiver, 1, 9)[1], before)])
+
+    server = listening(AF_UNIX, "server")
+    client = dial(server)
+    before = send(client)
+    linger("unaccepted")
+    receive(server.accept()[0], before)
+
+    queues = [socket.socketpair(AF_UNIX, kind) for kind in (SOCK_STREAM, SOCK_DGRAM)]
+    sent = [send(sender) for sender, _ in queues]
+    client.shutdown(socket.SHUT_WR)
+    other = os.open("file", os.O_RDONLY)
+    show("failed sends", {outcome(socket.send_fds, client, [b"x"], [other]) for _ in range(1100)})
+    linger("queued")
+    for (_, receiver), before in zip(queues, sent):
+        receive(receiver, before)
 
 
 @case()
