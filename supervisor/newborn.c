@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "base/cleanup.h"
 #include "guest/host_proc.h"
 #include "guest/task.h"
 #include "supervisor/clock.h"
@@ -19,11 +20,25 @@ struct newborn {
 	struct newborn *next;
 };
 
-static struct newborn *newborns;
+static struct newborn *newborns, *unused;
+
+/* The clone can no longer fail, and to kill a thread is to kill its process. So the first few need no heap.
+ */
+static struct newborn *allocate(void)
+{
+	static struct newborn reserve[64];
+	static size_t taken;
+	struct newborn *newborn = unused;
+
+	if (!newborn)
+		return taken < ARRAY_SIZE(reserve) ? &reserve[taken++] : malloc(sizeof(*newborn));
+	LL_DELETE(unused, newborn);
+	return newborn;
+}
 
 void newborn_add(pid_t tid, int status)
 {
-	struct newborn *newborn = malloc(sizeof(*newborn));
+	struct newborn *newborn = allocate();
 	int64_t now = clock_now();
 
 	if (!newborn) {
@@ -41,11 +56,9 @@ int newborn_claim(pid_t tid)
 	LL_SEARCH_SCALAR(newborns, newborn, tid, tid);
 	if (!newborn)
 		return 0;
-	int status = newborn->status;
-
 	LL_DELETE(newborns, newborn);
-	free(newborn);
-	return status;
+	LL_PREPEND(unused, newborn);
+	return newborn->status;
 }
 
 /* A thread dies with the one that made it, so only a process can be left behind. */

@@ -144,7 +144,7 @@ static long submit(struct call *call, const struct outgoing *message, struct sen
 	int blocks = message->may_wait && !(message->flags & MSG_DONTWAIT) ? socket_argument_blocks(call) : 0;
 
 	if (blocks <= 0)
-		return blocks ? -ENOBUFS : -EAGAIN;
+		return blocks ?: -EAGAIN;
 	return socket_wait_sleep(call, &wait, message->socket.facts.send_timeout, -EAGAIN);
 }
 
