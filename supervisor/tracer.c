@@ -106,7 +106,7 @@ static void watch_job_control(pid_t tid, int status)
 /* Returns as next_event() does. */
 static pid_t handle_event(pid_t only)
 {
-	int status;
+	int status = 0;
 	pid_t tid = next_event(only, WNOHANG, &status);
 
 	if (tid > 0 && WIFSTOPPED(status)) {
