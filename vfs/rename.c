@@ -1,4 +1,5 @@
 /* rename(), with RENAME_NOREPLACE and RENAME_EXCHANGE. */
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
@@ -20,6 +21,21 @@ static const struct mount *mount_of_name(const struct node *node)
 	return node_is_mount_root(node) && !mount_is_layered(node->mount) ? node->parent->mount : node->mount;
 }
 
+/* Kernels differ in which of two mistakes they report, so ours gets both. procfs can rename nothing. */
+static bool host_checks_slashes_first(void)
+{
+	return renameat(AT_FDCWD, "/proc/self/ns/mnt/", AT_FDCWD, "/proc/self/ns") && errno == ENOTDIR;
+}
+
+static int check_kinship(const struct node *old, const struct node *new, bool exchange)
+{
+	if (node_is_below(new->parent, old))
+		return -EINVAL;
+	if (node_is_below(old->parent, new))
+		return exchange ? -EINVAL : -ENOTEMPTY;
+	return 0;
+}
+
 /* In Linux's order, since a call can be wrong in several ways at once. */
 static int check_names(const struct lookup *from, const struct lookup *to, unsigned flags)
 {
@@ -39,14 +55,12 @@ static int check_names(const struct lookup *from, const struct lookup *to, unsig
 		return -ENOENT;
 	if (flags & RENAME_NOREPLACE && node_exists(new))
 		return -EEXIST;
-	if (node_is_below(new->parent, old))
-		return -EINVAL;
-	if (node_is_below(old->parent, new))
-		return exchange ? -EINVAL : -ENOTEMPTY;
+	int err = check_kinship(old, new, exchange);
+
 	if ((exchange && to->slash && !node_is_directory(new)) ||
 	    (!node_is_directory(old) && (from->slash || (to->slash && !exchange))))
-		return -ENOTDIR;
-	return 0;
+		return !err || host_checks_slashes_first() ? -ENOTDIR : err;
+	return err;
 }
 
 static bool is_one_file(const struct node *a, const struct node *b)

@@ -115,6 +115,13 @@ def renaming():
     survey(source=there_and_back, directory_onto=directory_onto, file_onto=file_onto)
 
 
+@case(TREE)
+def renaming_a_file_with_a_slash_and_its_directory():
+    for old, new in ("d/f/", "d"), ("d", "d/f/"):
+        for name, bits in ("plainly", 0), ("exchanging", 2):
+            attempt(f"{old} to {new}, {name}", syscall, "renameat2", AT_FDCWD, old, AT_FDCWD, new, bits)
+
+
 AT_CALLS = {
     "openat": lambda fd, path: os.close(syscall("openat", fd, path, os.O_RDONLY)),
     "newfstatat": lambda fd, path: syscall("newfstatat", fd, path, buffer(256), 0),
