@@ -1,24 +1,12 @@
 #include "supervisor/dispatch.h"
 
-#include <fcntl.h>
-#include <sys/syscall.h>
-
 #include "supervisor/clock.h"
 #include "supervisor/diversion.h"
 #include "supervisor/faults.h"
 #include "supervisor/limits.h"
-#include "supervisor/listener.h"
 #include "supervisor/observer.h"
 #include "supervisor/stats.h"
 #include "vfs/shortage.h"
-
-/* Our own copy of a descriptor that a guest has already closed would still hold its name or its lock. */
-static bool needs_closes_done(const struct call *call)
-{
-	if (call->number == SYS_fcntl)
-		return call_int(call, 1) == F_OFD_SETLK || call_int(call, 1) == F_OFD_GETLK;
-	return call->number == SYS_bind || call->number == SYS_listen || call->number == SYS_flock;
-}
 
 static long run_handler(struct call *call, call_handler *handler)
 {
@@ -28,8 +16,6 @@ static long run_handler(struct call *call, call_handler *handler)
 	task->wait_is_due = task->wait && diversion_left_wait(call);
 	if (task->woken)
 		task->woken = false;
-	if (needs_closes_done(call))
-		listener_settle_descriptors();
 	shortage_relieve();
 	long result = observer_run_handler(call, handler);
 

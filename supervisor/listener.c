@@ -2,20 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdatomic.h>
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
 #include "base/linux.h"
 #include "base/message.h"
-#include "supervisor/clock.h"
-#include "supervisor/receivers.h"
 
 static int listener = -1;
-
-/* A counter for each thread that injects. It is odd while that thread holds what a guest may already have. */
-static atomic_uint injections[RECEIVERS_MAX];
-static atomic_uint injecting_threads;
 
 void listener_adopt(int fd)
 {
@@ -72,44 +65,21 @@ void listener_continue(uint64_t id)
 	request(SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-static atomic_uint *own_injections(void)
+/*
+ * SECCOMP_ADDFD_FLAG_SEND would answer the call too, and save two switches. But if the supervisor is stopped,
+ * frozen or killed meanwhile, Linux drops the descriptor and the guest's open() returns 0.
+ */
+int listener_inject(uint64_t id, int fd, int number, bool close_on_exec)
 {
-	static _Thread_local atomic_uint *counter;
-
-	if (!counter) {
-		unsigned index = injecting_threads++;
-
-		invariant(index < RECEIVERS_MAX);
-		counter = &injections[index];
-	}
-	return counter;
-}
-
-int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool reply)
-{
-	atomic_uint *counter = own_injections();
 	struct seccomp_notif_addfd addition = {
 		.id = id,
-		.flags = (reply ? SECCOMP_ADDFD_FLAG_SEND : 0) | (number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0),
+		.flags = number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0,
 		.newfd = number >= 0 ? number : 0,
 		.srcfd = fd,
 		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
 	};
-
-	++*counter;
 	int result = request(SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 
 	close(fd);
-	++*counter;
 	return result;
-}
-
-void listener_settle_descriptors(void)
-{
-	for (unsigned i = 0; i < injecting_threads; i++) {
-		unsigned seen = injections[i];
-
-		while (seen % 2 && injections[i] == seen)
-			clock_pause();
-	}
 }

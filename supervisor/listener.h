@@ -16,11 +16,5 @@ bool listener_is_pending(uint64_t id);
 void listener_reply(uint64_t id, long result);
 void listener_continue(uint64_t id);
 
-/*
- * Moves `fd` to the guest, as `number` unless that is negative, and returns its number there. With `reply`,
- * a success also answers the call.
- */
-int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool reply);
-
-/* The vfs's settle_descriptors hook. */
-void listener_settle_descriptors(void);
+/* Moves `fd` to the guest, as `number` unless that is negative, and returns its number there. */
+int listener_inject(uint64_t id, int fd, int number, bool close_on_exec);

@@ -21,19 +21,14 @@ static void answer(uint64_t id, const struct call *call, long result)
 		diversion_request(id, call, result);
 }
 
-/* Injecting and answering in one step saves the guest a wake-up. */
 static void carry_out(uint64_t id, struct call *call, long result)
 {
 	while (call->action == CALL_INJECT) {
 		call_finisher *next = call->inject.next;
-		bool answers = !next && !trace_enabled;
 
 		placement_note_injection(call->task);
-		task_hand_over(call->task);
-		result = listener_inject(id, call->inject.fd, call->inject.number, call->inject.close_on_exec,
-					 answers);
-		if (result >= 0 && answers)
-			return;
+		result =
+			listener_inject(id, call->inject.fd, call->inject.number, call->inject.close_on_exec);
 		call->action = CALL_REPLY;
 		if (next)
 			result = next(call, result);

@@ -10,7 +10,8 @@
 #include "supervisor/placement.h"
 
 enum {
-	STACK_SIZE = 1 << 20
+	RECEIVERS_MAX = 64,
+	STACK_SIZE = 1 << 20,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -6,10 +6,6 @@
 
 #include <stdbool.h>
 
-enum {
-	RECEIVERS_MAX = 64
-};
-
 int receivers_start(void);
 
 /* Returns once no call is being served, and none will be. */

@@ -125,7 +125,7 @@ void stack_read(int unwinder, const struct task *task, struct buffer *frames)
 	char frame[UNWIND_FRAME_SIZE];
 
 	for (int depth = 0; answer >= 0 && depth < UNWIND_FRAMES_MAX; depth++) {
-		ssize_t size = recv(answer, frame, sizeof(frame) - 1, 0);
+		ssize_t size = TEMP_FAILURE_RETRY(recv(answer, frame, sizeof(frame) - 1, 0));
 
 		if (size <= 0)
 			return;

@@ -53,7 +53,6 @@ static const struct vfs_hooks hooks = {
 	.find_task = find_task,
 	.list_descriptor_tables = task_list_threads,
 	.set_busy = receivers_set_busy,
-	.settle_descriptors = listener_settle_descriptors,
 };
 
 static bool is_member(pid_t pid)

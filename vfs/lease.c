@@ -190,12 +190,6 @@ static int set_lease(const struct vfs_caller *caller, int fd, int type, int sign
 
 int vfs_set_lease(const struct vfs_caller *caller, int fd, int type, int signal)
 {
-	int err = VFS_OPERATION(set_lease(caller, fd, type, signal));
-
-	if (err != -EAGAIN || type == F_UNLCK)
-		return err;
-	/* The rival may be our own copy of a descriptor that the guest has already got. */
-	vfs.hooks->settle_descriptors();
 	return VFS_OPERATION(set_lease(caller, fd, type, signal));
 }
 

@@ -67,12 +67,6 @@ static int open_program(const struct vfs_path *at, struct node **program)
 
 int vfs_open_program(const struct vfs_path *at, struct node **program)
 {
-	int fd = VFS_OPERATION(open_program(at, program));
-
-	if (fd != -ETXTBSY)
-		return fd;
-	/* The writer may be our own copy of a descriptor that the guest has already closed. */
-	vfs.hooks->settle_descriptors();
 	return VFS_OPERATION(open_program(at, program));
 }
 

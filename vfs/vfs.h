@@ -58,8 +58,6 @@ struct vfs_hooks {
 	void (*list_descriptor_tables)(struct buffer *tids);
 	/* This thread starts or ends slow work, with no lock held: others must answer guests meanwhile. */
 	void (*set_busy)(bool busy);
-	/* Returns once no other thread holds a descriptor that it has just given to a guest. */
-	void (*settle_descriptors)(void);
 };
 
 /* Opens the mounts' host files, before capabilities go. On failure it has printed the cause. */

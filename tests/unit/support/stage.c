@@ -33,10 +33,6 @@ static void set_busy(bool busy)
 	(void)busy;
 }
 
-static void settle(void)
-{
-}
-
 int stage_make(void **state)
 {
 	static const char *const directories[] = {"/sandbox", "/host", "/host/ro", "/host/rw"};
@@ -72,7 +68,6 @@ void stage_start(void)
 		.find_task = find_task,
 		.list_descriptor_tables = list_self,
 		.set_busy = set_busy,
-		.settle_descriptors = settle,
 	};
 	static struct mount_rule mounts[] = {
 		{.kind = MOUNT_PRIVATE, .guest = "/", .mode = 0777},
