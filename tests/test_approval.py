@@ -140,6 +140,8 @@ def test_arguments_that_change_while_the_hook_thinks_are_judged_again(site):
     assert read_line(process) == "done"
     (site.home / "gate").write_text("\n")
     wait_until(lambda: len(site.read("../waiting").split()) == 2, "the hook is asked again")
+    process.terminate()  # kill -9 would leave the hook waiting
+    process.wait()
 
 
 def test_a_hook_does_not_outlive_the_run(site):
