@@ -52,7 +52,8 @@ void notification_serve(const struct seccomp_notif *notification, unsigned remov
 		listener_continue(id);
 		return;
 	}
-	struct call call = {.task = task, .number = notification->data.nr};
+	struct call call = {.task = task,
+			    .number = syscall_identify(notification->data.nr, notification->data.args[0])};
 
 	call.address = notification->data.instruction_pointer;
 	memcpy(call.args, notification->data.args, sizeof(call.args));

@@ -72,7 +72,7 @@ long sys_loader_fetch(struct call *call)
 {
 	struct task *task = call->task;
 	struct exec_plan *plan = task->plan;
-	uint64_t file = call->args[0];
+	uint64_t file = call->args[3];
 
 	if (!plan || file >= LOADER_FILES || plan->files[file].fd < 0)
 		return -ENOSYS;
@@ -85,7 +85,7 @@ long sys_loader_fetch(struct call *call)
 
 		if (error)
 			return error;
-		task->process->loader = (struct loader_location){AT_FDCWD, call_ptr(call, 2)};
+		task->process->loader = (struct loader_location){AT_FDCWD, call_ptr(call, 4)};
 	}
 	int fd = take_fd(&plan->files[file].fd);
 

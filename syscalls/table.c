@@ -1,5 +1,7 @@
 #include "syscalls/table.h"
 
+#include <sys/syscall.h>
+
 #include "base/cleanup.h"
 #include "guest/loader/protocol.h"
 #include "syscalls/rules.h"
@@ -408,9 +410,14 @@ static const struct syscall_entry table[SYSCALL_LIMIT] = {
 	[471] = {"rseq_slice_yield", "", REFUSE(ENOSYS, RARE)},
 };
 
-static const struct syscall_entry loader = {"ukrun_loader", "d", NOTIFY(sys_loader_fetch)};
+static const struct syscall_entry loader = {"ukrun_loader", "", NOTIFY(sys_loader_fetch)};
 static const struct syscall_entry unknown = {"unknown", "", REFUSE(ENOSYS, "ukrun does not know it")};
 /* clang-format on */
+
+int syscall_identify(int number, uint64_t first_argument)
+{
+	return number == SYS_openat && first_argument == LOADER_DIRFD ? LOADER_SYSCALL : number;
+}
 
 const struct syscall_entry *syscall_entry(int number)
 {

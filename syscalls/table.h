@@ -68,6 +68,9 @@ struct syscall_entry {
 	size_t rule_count;
 };
 
+/* The number by which a notified call is known from here on: its own, or LOADER_SYSCALL. */
+int syscall_identify(int number, uint64_t first_argument);
+
 /* Never NULL: a number that Linux does not have is refused, under the name "unknown". */
 const struct syscall_entry *syscall_entry(int number);
 const struct outcome *syscall_outcome(int number, const uint64_t args[6]);

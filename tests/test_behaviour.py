@@ -36,5 +36,5 @@ def test_case(site, name, files):
 
 @pytest.mark.parametrize("name", [name for name, case in probe.CASES.items() if case.in_container])
 def test_case_with_a_containers_refusals(site, name):
-    """Docker's default profile refuses these calls to ukrun itself."""
-    run_case(site, name, prefix=["without", "pidfd_getfd=EPERM,kcmp=EPERM,unshare=EPERM,clone3=ENOSYS"])
+    """Docker's default profile refuses ukrun itself some calls that it uses where it can."""
+    run_case(site, name, prefix=["in-container"])

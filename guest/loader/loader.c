@@ -6,6 +6,7 @@
  */
 #include <asm/unistd.h>
 #include <linux/auxvec.h>
+#include <linux/fcntl.h>
 #include <linux/mman.h>
 #include <linux/prctl.h>
 #include <stddef.h>
@@ -144,8 +145,10 @@ static uint64_t map_image(const struct loader_image *image, long fd)
 
 static long fetch(enum loader_file file, struct loader_plan *plan)
 {
-	static const char complaint[] = "ukrun: cannot load a program: no descriptor is free\n";
-	long fd = call(LOADER_SYSCALL, file, (uint64_t)plan, (uint64_t)LOADER_SELF_PATH);
+	static const char complaint[] =
+		"ukrun: cannot load a program: no descriptor is free, or a filter refuses openat\n";
+	long fd = machine_syscall(__NR_openat, LOADER_DIRFD, (uint64_t)plan, O_RDONLY | O_CLOEXEC, file,
+				  (uint64_t)LOADER_SELF_PATH, 0);
 
 	if (fd < 0) {
 		call(__NR_write, 2, (uint64_t)complaint, sizeof(complaint) - 1);

@@ -1,17 +1,19 @@
 /*
- * What the supervisor tells the loader. The loader makes the call LOADER_SYSCALL once for each file, and
- * closes one descriptor before it asks for the next:
+ * What the supervisor tells the loader. The loader asks once for each file, and closes one descriptor
+ * before it asks for the next:
  *
- *	fd = syscall(LOADER_SYSCALL, LOADER_PROGRAM, &plan, "/proc/thread-self/exe");
- *	fd = syscall(LOADER_SYSCALL, LOADER_INTERPRETER);
+ *	fd = syscall(SYS_openat, LOADER_DIRFD, &plan, O_RDONLY | O_CLOEXEC, file, "/proc/thread-self/exe");
  *
- * The string stays mapped, and is the path that the process's next exec is rewritten to.
+ * The string stays mapped, and is the path that the process's next exec is rewritten to. The request looks
+ * like the dynamic linker's opens because other seccomp filters see it first: a container's, or a guest's
+ * own, refuses a number that Linux does not have.
  */
 #pragma once
 
 #include <stdint.h>
 
-#define LOADER_SYSCALL 1023 /* far beyond Linux's numbers */
+#define LOADER_DIRFD (LOADER_OWN_CALL | 0xffffffff)
+#define LOADER_SYSCALL 1023 /* the request's number within the supervisor, far beyond Linux's */
 #define LOADER_SELF_PATH "/proc/thread-self/exe"
 #define LOADER_SEGMENTS_MAX 48
 #define LOADER_NAME_MAX 4128   /* PATH_MAX after "/dev/fd/N/" */

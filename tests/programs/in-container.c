@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stddef.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define FAIL(error) BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | (error))
 #define ALLOW BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
+#define ALLOW_VALUE(value) BPF_JUMP(BPF_JMP | BPF_JEQ, value, 0, 1), ALLOW
 #define REFUSE_WITH(call, error) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##call, 0, 1), FAIL(error)
 #define REFUSE(call) REFUSE_WITH(call, EPERM)
 
@@ -39,6 +41,13 @@ static struct sock_filter steps[] = {
 	REFUSE(request_key), REFUSE(set_mempolicy), REFUSE(setdomainname), REFUSE(sethostname), REFUSE(setns),
 	REFUSE(settimeofday), REFUSE(swapoff), REFUSE(swapon), REFUSE(sysfs), REFUSE(syslog), REFUSE(umount2),
 	REFUSE(unshare), REFUSE(uselib), REFUSE(userfaultfd), REFUSE(ustat), REFUSE(vhangup),
+	REFUSE(_sysctl), REFUSE(afs_syscall), REFUSE(create_module), REFUSE(get_kernel_syms), REFUSE(getpmsg),
+	REFUSE(nfsservctl), REFUSE(putpmsg), REFUSE(query_module), REFUSE(security), REFUSE(tuxcall),
+	REFUSE(vserver),
+	BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_personality, 0, 12),
+	LOAD(args[0]),
+	ALLOW_VALUE(PER_LINUX), ALLOW_VALUE(PER_LINUX32), ALLOW_VALUE(UNAME26),
+	ALLOW_VALUE(UNAME26 | PER_LINUX32), ALLOW_VALUE(0xffffffff), FAIL(EPERM),
 	BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clone, 1, 0), ALLOW,
 	LOAD(args[0]),
 	BPF_JUMP(BPF_JMP | BPF_JSET, NAMESPACE_FLAGS, 0, 1), FAIL(EPERM), ALLOW,
