@@ -11,7 +11,7 @@ SOURCE = r"""
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mount.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #define KEEP __attribute__((noipa))
 static void leave(int signal) { _exit(0); }
@@ -20,12 +20,12 @@ KEEP int inner(char what)
     if (what == 'h')
         signal(SIGSEGV, leave);
     for (int i = 0; what == 'f' && i < 500; i++)
-        mount("a", "b", "c", 0, 0);
+        syscall(SYS_io_setup, 0, 0);
     if (what == 'a')
         abort();
     if (what == 's' || what == 'h')
         *(volatile int *)0 = 1;
-    return 1 + (what == 'o' ? open(".env", O_RDONLY) : mount("a", "b", "c", 0, 0));
+    return 1 + (what == 'o' ? open(".env", O_RDONLY) : syscall(SYS_io_setup, 0, 0));
 }
 KEEP void *outer(void *what) { return (void *)(long)inner(*(char *)what); }
 int main(int argc, char **argv)
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     pthread_t thread;
     if (argv[1][0] != 't')
         return outer(argv[1]) != 0;
-    pthread_create(&thread, 0, outer, "m");
+    pthread_create(&thread, 0, outer, "c");
     return pthread_join(thread, 0);
 }
 """
@@ -51,15 +51,15 @@ def functions(result, module="program"):
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-no-pie", "-static", "-O2 -static-pie", "-s -rdynamic"])
 def test_each_way_to_link(site, flags):
     build(site, flags)
-    result = site.ukrun("--backtrace", "./program", "mount")
+    result = site.ukrun("--backtrace", "./program", "call")
     assert result.returncode == 0
-    assert "unsupported: mount by " in result.stderr
+    assert "unsupported: io_setup by " in result.stderr
     assert "inner outer main" in " ".join(functions(result))
 
 
 @pytest.mark.parametrize("what, heading, status", [
     ("open", "denied: open ", 0), ("segv", "crash: SIGSEGV", -11), ("abort", "crash: SIGABRT", -6),
-    ("thread", "unsupported: mount", 0)])
+    ("thread", "unsupported: io_setup", 0)])
 def test_a_program_in_the_layer(site, what, heading, status):
     build(site, where=site.guest)
     result = site.ukrun("--backtrace", "./program", what)
@@ -78,13 +78,13 @@ def test_a_handled_signal_is_no_crash_and_nothing_prints_unasked(site):
 
 def test_a_flood_is_cut_off(site):
     build(site)
-    assert site.ukrun("--backtrace", "./program", "flood").stderr.count("unsupported: mount") == 10
+    assert site.ukrun("--backtrace", "./program", "flood").stderr.count("unsupported: io_setup") == 10
 
 
 def test_names_are_demangled_and_stay_text(site):
     build(site)
     site.host("objcopy --redefine-sym inner=_ZN5space5innerEv --redefine-sym \"outer=$(printf 'a\\033[2Jb')\" program")
-    errors = site.ukrun("--backtrace", "./program", "mount").stderr
+    errors = site.ukrun("--backtrace", "./program", "call").stderr
     assert "space::inner()+0x" in errors and "a\\x1b[2Jb+0x" in errors
 
 
@@ -106,9 +106,9 @@ def test_damaged_files_cost_only_their_frames(site):
             damaged[start + chance.randrange(size)] = chance.choice([0, 0xff, chance.randrange(256)])
         (site.workspace / f"damaged{number}").write_bytes(damaged)
         (site.workspace / f"damaged{number}").chmod(0o755)
-    result = site.ukrun("--backtrace", "sh", "-ec", "for f in damaged*; do ./$f mount; done; ./program mount")
+    result = site.ukrun("--backtrace", "sh", "-ec", "for f in damaged*; do ./$f call; done; ./program call")
     assert result.returncode == 0
-    assert result.stderr.count("unsupported: mount") == 71
+    assert result.stderr.count("unsupported: io_setup") == 71
     assert functions(result)[:3] == ["inner", "outer", "main"]
 
 

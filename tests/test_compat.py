@@ -80,6 +80,7 @@ def test_syscalls_prints_the_table(site):
 
 
 def test_compat_counts_calls_and_finds_the_unsupported(site, program):
+    site.skip_in_container("io_uring_setup")
     with site.unchanged():
         report = json.loads(output_of(site.run("ukctl", "compat", "--json", "--", "./program")))
     counts = {call["name"]: call["count"] for call in report["calls"]}
@@ -92,6 +93,7 @@ def test_compat_counts_calls_and_finds_the_unsupported(site, program):
 
 
 def test_compat_fails_with_the_command_and_shows_names_as_text(site, program):
+    site.skip_in_container("io_uring_setup")
     (site.workspace / "program").rename(site.workspace / "odd\033[2J")
     result = site.run("ukctl", "compat", "--timeout", "5m", "--", "./odd\033[2J", "fail", "twice")
     assert result.returncode == 1 and "exit status: 2" in result.stdout

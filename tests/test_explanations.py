@@ -87,6 +87,7 @@ def test_a_dropped_variable(site, argv):
 
 
 def test_an_unsupported_call(site):
+    site.skip_in_container("an unknown call")
     result = site.ukrun("python3", "-c", "import ctypes; exit(ctypes.CDLL(None).syscall(999))")
     assert "unsupported call syscall_999 by python3" in explanations(result)[0] and not hints(result)
 

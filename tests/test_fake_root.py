@@ -40,6 +40,7 @@ def test_like_real_root(site, real_root, name):
     argv = [*PYTHON, site.stage / "projects/fake-root/privileges.py", name]
     with site.unchanged():
         sandboxed = site.ukrun(ROOT, "--ro", site.stage, *argv)
+    real_root.prefix = []  # `in-container` sets no_new_privs, which would change the oracle
     assert_same(real_root.run(*argv), sandboxed)
 
 

@@ -5,7 +5,6 @@ import queue
 import signal
 import socket
 import struct
-import subprocess
 import threading
 from pathlib import Path
 
@@ -68,7 +67,7 @@ def test_a_missing_relay_is_named(site):
 
 
 def test_the_address_is_checked_after_resolving(site, outside):
-    if site.user.pw_uid or subprocess.run(["unshare", "-m", "true"]).returncode:
+    if site.user.pw_uid or site.run("unshare", "-m", "true").returncode:
         pytest.skip("giving the host another /etc/hosts needs root and a mount namespace")
     port = outside.raw(echo).port
     site.write({"hosts": "127.0.0.1 localhost inner.test\n", "nsswitch": "hosts: files\n"})

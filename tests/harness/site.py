@@ -6,6 +6,8 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from harness.snapshot import differences, snapshot
 
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
@@ -69,6 +71,10 @@ class Site:
             with process:
                 pass
         remove_tree(self.top)
+
+    def skip_in_container(self, call):
+        if self.prefix:
+            pytest.skip(f"a container's profile refuses {call} before ukrun can see it")
 
     def reset(self):
         """Empties the home directory and the workspace."""
