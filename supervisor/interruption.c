@@ -142,6 +142,7 @@ int interruption_review(struct task *task, int signal)
 	long result = registers_result(&registers);
 
 	registers_arguments(&registers, call.args);
+	call.number = syscall_identify(call.number, call.args[0]);
 	if (result == -EINTR && call.number != SYS_close && is_ignored(task, signal)) {
 		wait_again(&call, &registers);
 		return 0;
@@ -151,7 +152,8 @@ int interruption_review(struct task *task, int signal)
 		diversion_begin_at_exit(&call, &registers);
 		return 0;
 	}
-	if (result == -ERESTARTSYS && awaited_receiver(&call))
+	/* A second signal finds the result that we set at the first. */
+	if ((result == -ERESTARTSYS || result == -ERESTARTNOINTR) && awaited_receiver(&call))
 		set_result(task, &registers, -ERESTARTNOINTR);
 	else if (call_restarts(result) && result != -ERESTART_RESTARTBLOCK)
 		note_restart(&call, result, signal);

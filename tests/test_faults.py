@@ -88,6 +88,34 @@ if not os.fork():
 print(tried({blocking}), tried({blocking}))""", f"{call}:pipe=EIO@2") == [".", "EIO"]
 
 
+OPENER = """
+#include <fcntl.h>
+#include <stdlib.h>
+int main(int argc, char **argv)
+{
+    for (int i = atoi(argv[1]); i > 0; i--)
+        if (open("target", O_RDONLY) >= 0)
+            return 1;
+}
+"""
+
+
+@pytest.mark.parametrize("runs, opens", [(1, 5000), (400, 1)], ids=["later", "after an exec"])
+def test_ignored_signals_make_no_call_miss_its_fault(site, runs, opens):
+    site.write({"opener.c": OPENER, "target": ""})
+    site.host("cc -static opener.c -o opener")
+    assert python(site, f"""
+statuses = set()
+for _ in range({runs}):
+    child = os.spawnl(os.P_NOWAIT, 'opener', 'opener', '{opens}')
+    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+        os.kill(child, signal.SIGWINCH)
+        os.kill(child, signal.SIGURG)
+        time.sleep(0.00003)
+    statuses.add(ended[1])
+print(*statuses)""", "open:target=EIO") == ["0"]
+
+
 def test_only_a_run_with_rules_has_the_filter(site):
     plain, failing = (int(site.guest("grep Seccomp_filters /proc/self/status", *options).split()[1])
                       for options in ([], ["--fail", "sync=EIO"]))
