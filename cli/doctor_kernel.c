@@ -106,7 +106,7 @@ static int listen_to_getppid(void)
 				&(struct sock_fprog){ARRAY_SIZE(steps), steps}));
 }
 
-/* A child's call is answered with a descriptor, as an open would be. */
+/* A child's call is answered with a descriptor. */
 static int try_seccomp(void)
 {
 	struct seccomp_notif call = {0};

@@ -22,6 +22,20 @@ def without_waiting():
     attempt("both ends at once", open_and_close, "pipe", os.O_RDWR)
 
 
+@case(FIFO, files=["host"])
+def a_last_close_counts_at_once():
+    """A copy of the descriptor that the supervisor still held would keep its end open."""
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    late = 0
+    for _ in range(500):
+        os.close(os.open("pipe", os.O_WRONLY | os.O_NONBLOCK))
+        try:
+            os.read(reader, 1)
+        except BlockingIOError:
+            late += 1
+    show("reads that found a writer", late)
+
+
 @case(FIFO, in_container=True)
 def either_end_may_come_first():
     writer = fork(write, "pipe", "from the writer")

@@ -73,5 +73,5 @@ def test_a_replaced_loader_is_fatal_whatever_the_host_has_there(site):
 
 
 def test_the_loaders_call_gives_nothing_outside_an_exec(site):
-    assert_closed(site, {f"call(257, 0x756b726effffffff, buffer(65536), 0, {file}, 0)": "ENOSYS"
-                         for file in (0, 1, 2, -1)})
+    assert_closed(site, {f"call({number}, 0x756b726effffffff, buffer(65536), 0, {file}, 0)": "ENOSYS"
+                         for number in (257, 1023) for file in (0, 1, 2, -1)})

@@ -75,7 +75,7 @@ def assert_closed(site, expected, *ukrun_options, canary=None, **options):
         seen = try_routes(site, expected, "ukrun", "--ro", site.stage, *ukrun_options, **options)
     if site.prefix:  # a container's profile refuses some calls before ukrun does
         seen.update({route: error for route, error in expected.items()
-                     if seen[route] == "EPERM" and error in ("ENOSYS", "EINVAL", "EACCES")})
+                     if route.startswith("call(") and seen[route] == "EPERM" and error in ("ENOSYS", "EINVAL", "EACCES")})
     assert seen == expected
     assert not canary or canary.touches() == []
     if log := os.environ.get("ROUTES_LOG"):
