@@ -16,6 +16,7 @@ enum {
 
 struct host_reader {
 	struct node *directory;
+	struct host_reader_owner owner;
 	int fd;
 	int64_t position;
 	size_t size, offset;
@@ -25,21 +26,37 @@ struct host_reader {
 static struct host_reader *parked[PARKED_MAX];
 static size_t next_to_park;
 
-static struct host_reader *unpark(const struct node *directory, int64_t position)
+/*
+ * An older listing may have stopped at the same position, and its batch lacks what has changed since. So the
+ * owner's own last reader comes first, and then, for a duplicated or inherited descriptor, anyone's last.
+ */
+static struct host_reader *unpark(const struct node *directory, struct host_reader_owner owner,
+				  int64_t position)
 {
-	for (size_t i = 0; position && i < PARKED_MAX; i++)
-		if (parked[i] && parked[i]->directory == directory && parked[i]->position == position)
-			return take_pointer(parked[i]);
-	return NULL;
+	struct host_reader **last = NULL;
+
+	for (size_t age = 1; position && age <= PARKED_MAX; age++) {
+		struct host_reader **slot = &parked[(next_to_park + PARKED_MAX - age) % PARKED_MAX];
+
+		if (!*slot || (*slot)->directory != directory || (*slot)->position != position)
+			continue;
+		if ((*slot)->owner.tgid == owner.tgid && (*slot)->owner.fd == owner.fd)
+			return take_pointer(*slot);
+		last = last ?: slot;
+	}
+	return last ? take_pointer(*last) : NULL;
 }
 
-int host_reader_open(struct node *directory, int64_t position, struct host_reader **reader)
+int host_reader_open(struct node *directory, struct host_reader_owner owner, int64_t position,
+		     struct host_reader **reader)
 {
 	AUTO_CLOSE int fd = -1;
 
-	*reader = unpark(directory, position);
-	if (*reader)
+	*reader = unpark(directory, owner, position);
+	if (*reader) {
+		(*reader)->owner = owner;
 		return 0;
+	}
 	fd = host_open(directory, O_RDONLY | O_DIRECTORY);
 	if (fd < 0)
 		return fd;
@@ -49,6 +66,7 @@ int host_reader_open(struct node *directory, int64_t position, struct host_reade
 	if (!*reader)
 		return -ENOMEM;
 	(*reader)->directory = node_get(directory);
+	(*reader)->owner = owner;
 	(*reader)->fd = take_fd(&fd);
 	(*reader)->position = position;
 	(*reader)->size = (*reader)->offset = 0;

@@ -7,8 +7,15 @@
 
 struct host_reader;
 
+/* Who reads: a guest's process and descriptor, or zeros for ourselves. */
+struct host_reader_owner {
+	pid_t tgid;
+	int fd;
+};
+
 /* `position` is 0 or one of the host's own. */
-int host_reader_open(struct node *directory, int64_t position, struct host_reader **reader);
+int host_reader_open(struct node *directory, struct host_reader_owner owner, int64_t position,
+		     struct host_reader **reader);
 
 /* Stores the next entry, or NULL at the end. It stays the next until host_reader_advance(). */
 int host_reader_peek(struct host_reader *reader, const struct dirent64 **entry);

@@ -23,6 +23,7 @@ enum {
 
 struct listing {
 	struct node *directory;
+	struct host_reader_owner owner;
 	vfs_emit *emit;
 	void *data;
 	struct host_reader *host; /* NULL if the host has no such directory */
@@ -83,7 +84,7 @@ static int open_host_side(struct listing *listing, int64_t position)
 		return err;
 	if (!directory->mount->filter && !holds_hidden_path(listing->path.text.data))
 		host_path_free(&listing->path);
-	err = host_reader_open(directory, position, &listing->host);
+	err = host_reader_open(directory, listing->owner, position, &listing->host);
 	return err == -EACCES && node_holds_mounts(directory) ? 0 : err;
 }
 
@@ -217,7 +218,7 @@ static int list(const struct vfs_caller *caller, int fd, int64_t position, struc
 
 int vfs_list(const struct vfs_caller *caller, int fd, int64_t position, vfs_emit *emit, void *data)
 {
-	const struct listing listing = {.emit = emit, .data = data};
+	const struct listing listing = {.owner = {caller->tgid, fd}, .emit = emit, .data = data};
 
 	return VFS_OPERATION(list(caller, fd, position, listing));
 }

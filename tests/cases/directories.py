@@ -105,6 +105,33 @@ def seekdir():
     show("rewinding shows a new name", b"late" in iter(next_name, 0))
 
 
+@case(LARGE)
+def an_unfinished_listing_leaves_the_next_one_fresh():
+    def change(turn):
+        for number in range(turn * 100, turn * 100 + 40):
+            os.rename(f"big/entry-with-a-name-of-some-length-{number}", f"big/renamed-{number}")
+
+    def is_current(seen):
+        return len(set(seen)) == 902 and all(os.path.lexists(f"big/{name}") for name in seen)
+
+    def start():
+        fd = os.open("big", os.O_RDONLY)
+        return fd, [entry[0] for entry in read_entries(fd, 200)]
+
+    # The first batch is so short that it seldom holds a change, and so both listings go on from one position.
+    for turn in range(1, 4):
+        os.close(start()[0])
+        change(turn)
+        fd, head = start()
+        show("after one that was closed", is_current(head + list(names(fd))))
+    for turn in range(4, 7):
+        older, _ = start()
+        change(turn)
+        fd, head = start()
+        read_entries(older, 200)
+        show("beside an older one", is_current(head + list(names(fd))))
+
+
 @case(NESTED + "; mkfifo a/pipe")
 def entries_agree_with_stat():
     append("a/one", "more")
