@@ -12,11 +12,11 @@ modprobe -a virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4
 
 mount -t ext4 /dev/vda /root
 cd /root
-mkdir proc sys dev run root var
+mkdir -p proc sys dev run root var/cache/debconf var/cache/apt var/lib/apt var/log
 mkdir -m 1777 tmp var/tmp
-for share in usr etc checkout build; do
-	mkdir $share
-	mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 $share $share
+for share in usr etc checkout build var/lib/dpkg; do
+	mkdir -p $share
+	mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 ${share##*/} $share
 done
 ln -s usr/bin usr/sbin usr/lib usr/lib64 .
 mount -t proc none proc
@@ -26,9 +26,9 @@ mkdir dev/pts dev/shm
 mount -t devpts -o gid=5,mode=620 none dev/pts
 mount -t tmpfs none dev/shm
 ln -s /proc/self/fd dev/fd
-ln -s fd/0 dev/stdin
-ln -s fd/1 dev/stdout
-ln -s fd/2 dev/stderr
+ln -s /proc/self/fd/0 dev/stdin
+ln -s /proc/self/fd/1 dev/stdout
+ln -s /proc/self/fd/2 dev/stderr
 ip link set lo up
 cp /boot/arguments /boot/busybox root
 
