@@ -361,6 +361,8 @@ static int visit_devices(const struct mount *mount, vfs_root_visitor *visit, voi
 	for (const char *const *name = dev_names; *name && !err; name++) {
 		AUTO_CLOSE int fd = host_open_at(mount->base, *name, O_PATH, 0);
 
+		if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
+			return fd;
 		err = fd < 0 ? 0 : visit(fd, GRANT_READ | GRANT_WRITE, data);
 	}
 	return err;
