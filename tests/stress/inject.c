@@ -90,9 +90,12 @@ static unsigned disk_if_file(int fd)
 	return fd > STDERR_FILENO && lseek(fd, 0, SEEK_CUR) >= 0 ? DISK : 0;
 }
 
-static unsigned needs_of_open(int flags)
+/* A full disk does not keep a file that exists from being opened. */
+static unsigned needs_of_open(int dir, const char *path, int flags)
 {
-	return DESCRIPTORS | (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? DISK : 0);
+	bool creates = (flags & O_CREAT) && faccessat(dir, path, F_OK, 0) < 0;
+
+	return DESCRIPTORS | (creates || (flags & O_TMPFILE) == O_TMPFILE ? DISK : 0);
 }
 
 #define REAL(name)                                                                                           \
@@ -161,9 +164,11 @@ INTERPOSE(int, renameat, DISK, -1, (int dir, const char *from, int other, const 
 INTERPOSE(int, linkat, DISK, -1, (int dir, const char *from, int other, const char *to, int flags),
 	  (dir, from, other, to, flags))
 
-INTERPOSE(int, open, needs_of_open(flags), -1, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
-INTERPOSE(int, open64, needs_of_open(flags), -1, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
-INTERPOSE(int, openat, needs_of_open(flags), -1, (int dir, const char *path, int flags, ...),
+INTERPOSE(int, open, needs_of_open(AT_FDCWD, path, flags), -1, (const char *path, int flags, ...),
+	  (path, flags, MODE_AFTER(flags)))
+INTERPOSE(int, open64, needs_of_open(AT_FDCWD, path, flags), -1, (const char *path, int flags, ...),
+	  (path, flags, MODE_AFTER(flags)))
+INTERPOSE(int, openat, needs_of_open(dir, path, flags), -1, (int dir, const char *path, int flags, ...),
 	  (dir, path, flags, MODE_AFTER(flags)))
 INTERPOSE(int, __open_2, DESCRIPTORS, -1, (const char *path, int flags), (path, flags))
 INTERPOSE(int, __openat_2, DESCRIPTORS, -1, (int dir, const char *path, int flags), (dir, path, flags))
