@@ -74,8 +74,9 @@ def assert_closed(site, expected, *ukrun_options, canary=None, **options):
     with site.unchanged():
         seen = try_routes(site, expected, "ukrun", "--ro", site.stage, *ukrun_options, **options)
     if site.prefix:  # a container's profile refuses some calls before ukrun does
+        refusals = ("ENOSYS", "EINVAL", "EACCES")
         seen.update({route: error for route, error in expected.items()
-                     if route.startswith("call(") and seen[route] == "EPERM" and error in ("ENOSYS", "EINVAL", "EACCES")})
+                     if route.startswith("call(") and seen[route] == "EPERM" and error in refusals})
     assert seen == expected
     assert not canary or canary.touches() == []
     if log := os.environ.get("ROUTES_LOG"):
