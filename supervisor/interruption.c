@@ -152,10 +152,14 @@ int interruption_review(struct task *task, int signal)
 		diversion_begin_at_exit(&call, &registers);
 		return 0;
 	}
-	/* A second signal finds the result that we set at the first. */
-	if ((result == -ERESTARTSYS || result == -ERESTARTNOINTR) && awaited_receiver(&call))
+	/* A second signal finds the result that we set at the first. The host's fork gives the same one. */
+	bool is_set_by_us = result == -ERESTARTNOINTR && task->continued != call.number;
+
+	if ((result == -ERESTARTSYS || is_set_by_us) && awaited_receiver(&call)) {
 		set_result(task, &registers, -ERESTARTNOINTR);
-	else if (call_restarts(result) && result != -ERESTART_RESTARTBLOCK)
+		task->continued = NO_SYSCALL;
+	} else if (call_restarts(result) && result != -ERESTART_RESTARTBLOCK) {
 		note_restart(&call, result, signal);
+	}
 	return signal;
 }

@@ -116,6 +116,27 @@ for _ in range({runs}):
 print(*statuses)""", "open:target=EIO") == ["0"]
 
 
+FORKER = """
+#include <stdio.h>
+#include <unistd.h>
+int main(void)
+{
+    int forks = 1;
+
+    for (pid_t child; forks < 400 && (child = fork()) >= 0; forks++)
+        if (!child)
+            _exit(0);
+    printf("%d", forks);
+}
+"""
+
+
+def test_a_fork_that_a_childs_end_restarts_counts_once(site):
+    site.write({"forker.c": FORKER})
+    site.host("cc forker.c -o forker")
+    assert output_of(site.ukrun("--rm", "--fail", "fork=EAGAIN@300", "./forker")) == "300"
+
+
 def test_only_a_run_with_rules_has_the_filter(site):
     plain, failing = (int(site.guest("grep Seccomp_filters /proc/self/status", *options).split()[1])
                       for options in ([], ["--fail", "sync=EIO"]))
