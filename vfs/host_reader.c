@@ -8,7 +8,7 @@
 enum {
 	/*
 	 * On overlayfs, and tmpfs before Linux 6.6, a position is only an index for one open file. So a
-	 * listing that is left unfinished keeps its descriptor, unless this many others have been since.
+	 * listing that is left unfinished keeps its descriptor, until this many newer ones are.
 	 */
 	PARKED_MAX = 16,
 	BATCH_SIZE = 32 << 10,
@@ -17,34 +17,48 @@ enum {
 struct host_reader {
 	struct node *directory;
 	struct host_reader_owner owner;
+	bool is_outdated; /* another listing of the directory has begun since this one did */
 	int fd;
 	int64_t position;
 	size_t size, offset;
 	_Alignas(struct dirent64) char batch[BATCH_SIZE];
 };
 
-static struct host_reader *parked[PARKED_MAX];
-static size_t next_to_park;
+static struct host_reader *parked[PARKED_MAX]; /* the newest first, with gaps */
 
-/*
- * An older listing may have stopped at the same position, and its batch lacks what has changed since. So the
- * owner's own last reader comes first, and then, for a duplicated or inherited descriptor, anyone's last.
- */
+static bool belongs_to(const struct host_reader *reader, struct host_reader_owner owner)
+{
+	return reader->owner.tgid == owner.tgid && reader->owner.fd == owner.fd;
+}
+
+/* A listing that begins now must not go on with an older one's batch, which lacks what has changed since. */
+static void outdate(const struct node *directory, struct host_reader_owner owner)
+{
+	for (size_t i = 0; i < PARKED_MAX; i++) {
+		if (!parked[i] || parked[i]->directory != directory)
+			continue;
+		if (belongs_to(parked[i], owner))
+			host_reader_close(take_pointer(parked[i]));
+		else
+			parked[i]->is_outdated = true;
+	}
+}
+
+/* The owner's own reader comes first, and then, for a duplicated or inherited descriptor, anyone's. */
 static struct host_reader *unpark(const struct node *directory, struct host_reader_owner owner,
 				  int64_t position)
 {
-	struct host_reader **last = NULL;
+	struct host_reader **other = NULL;
 
-	for (size_t age = 1; position && age <= PARKED_MAX; age++) {
-		struct host_reader **slot = &parked[(next_to_park + PARKED_MAX - age) % PARKED_MAX];
-
-		if (!*slot || (*slot)->directory != directory || (*slot)->position != position)
+	for (size_t i = 0; i < PARKED_MAX; i++) {
+		if (!parked[i] || parked[i]->directory != directory || parked[i]->position != position)
 			continue;
-		if ((*slot)->owner.tgid == owner.tgid && (*slot)->owner.fd == owner.fd)
-			return take_pointer(*slot);
-		last = last ?: slot;
+		if (belongs_to(parked[i], owner))
+			return take_pointer(parked[i]);
+		if (!other && !parked[i]->is_outdated)
+			other = &parked[i];
 	}
-	return last ? take_pointer(*last) : NULL;
+	return other ? take_pointer(*other) : NULL;
 }
 
 int host_reader_open(struct node *directory, struct host_reader_owner owner, int64_t position,
@@ -52,7 +66,9 @@ int host_reader_open(struct node *directory, struct host_reader_owner owner, int
 {
 	AUTO_CLOSE int fd = -1;
 
-	*reader = unpark(directory, owner, position);
+	if (!position)
+		outdate(directory, owner);
+	*reader = position ? unpark(directory, owner, position) : NULL;
 	if (*reader) {
 		(*reader)->owner = owner;
 		return 0;
@@ -67,6 +83,7 @@ int host_reader_open(struct node *directory, struct host_reader_owner owner, int
 		return -ENOMEM;
 	(*reader)->directory = node_get(directory);
 	(*reader)->owner = owner;
+	(*reader)->is_outdated = false;
 	(*reader)->fd = take_fd(&fd);
 	(*reader)->position = position;
 	(*reader)->size = (*reader)->offset = 0;
@@ -119,11 +136,13 @@ void host_reader_close(struct host_reader *reader)
 
 void host_reader_park(struct host_reader *reader)
 {
-	if (!reader)
-		return;
-	host_reader_close(parked[next_to_park]);
-	parked[next_to_park] = reader;
-	next_to_park = (next_to_park + 1) % PARKED_MAX;
+	for (size_t i = 0; reader && i < PARKED_MAX; i++) {
+		struct host_reader *older = parked[i];
+
+		parked[i] = reader;
+		reader = older;
+	}
+	host_reader_close(reader);
 }
 
 void host_readers_forget(void)

@@ -130,6 +130,14 @@ def an_unfinished_listing_leaves_the_next_one_fresh():
         fd, head = start()
         read_entries(older, 200)
         show("beside an older one", is_current(head + list(names(fd))))
+    for turn, how in enumerate(["rewound", "opened again"], 7):
+        older, head = start()
+        change(turn)
+        fd = older if how == "rewound" else os.open("big", os.O_RDONLY)
+        os.lseek(fd, 0, os.SEEK_SET)
+        entries = read_entries(fd, 1 << 17)[:len(head)]
+        os.lseek(fd, entries[-1][3], os.SEEK_SET)
+        show(f"{how}, after a seek back", is_current([entry[0] for entry in entries] + list(names(fd))))
 
 
 @case(NESTED + "; mkfifo a/pipe")
