@@ -132,6 +132,13 @@ int ruleset_enforce(int ruleset)
 	return or_errno(syscall(SYS_landlock_restrict_self, ruleset, 0));
 }
 
+int ruleset_report(int error)
+{
+	message("cannot apply Landlock rules: %s; %s", strerror(-error),
+		error == -EMFILE ? "raise `ulimit -Hn`" : "run ukrun outside other sandboxes");
+	return error;
+}
+
 int confinement_install_filter(const struct sock_filter *steps, size_t count, unsigned flags)
 {
 	struct sock_fprog program = {count, (struct sock_filter *)steps};

@@ -33,6 +33,9 @@ int ruleset_create(enum leeway leeway);
 int ruleset_grant(int ruleset, int fd, enum grant grant);
 int ruleset_enforce(int ruleset);
 
+/* Tells the user that making or enforcing a ruleset has failed, and what to do. Returns `error`. */
+int ruleset_report(int error);
+
 /* Returns what seccomp(2) does. */
 int confinement_install_filter(const struct sock_filter *steps, size_t count, unsigned flags);
 

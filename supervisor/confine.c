@@ -1,10 +1,7 @@
 #include "supervisor/confine.h"
 
-#include <string.h>
-
 #include "base/cleanup.h"
 #include "base/confinement.h"
-#include "base/message.h"
 #include "vfs/vfs.h"
 
 static int grant_root(int fd, enum grant grant, void *ruleset)
@@ -31,10 +28,7 @@ int confine_supervisor(const struct sandbox *sandbox)
 		return error;
 	confinement_forget_variables((const char *[]){NULL});
 	error = restrict_supervisor(sandbox);
-	if (error)
-		message("cannot apply Landlock rules: %s; %s", strerror(-error),
-			error == -EMFILE ? "raise `ulimit -Hn`" : "run ukrun outside other sandboxes");
-	return error;
+	return error ? ruleset_report(error) : 0;
 }
 
 int confine_guest(void)

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/confinement.h"
 #include "base/message.h"
 #include "guest/loader_file.h"
 #include "supervisor/command.h"
@@ -80,7 +81,7 @@ static int join_group(const struct launch *launch, pid_t pid, pid_t founder)
 static int explain(const struct command_status *status)
 {
 	if (status->kind == COMMAND_NO_LANDLOCK)
-		return fail(status->value, "apply Landlock rules", "run ukrun outside other sandboxes");
+		return ruleset_report(status->value);
 	if (status->kind == COMMAND_NO_DESCRIPTORS)
 		return fail(status->value, "call close_range", "in a container, allow that call");
 	if (status->value == -EBUSY)

@@ -187,3 +187,9 @@ def test_no_mount_shows_the_state_or_the_configuration(site, kind):
     site.write({"../.config/ukrun/note": "canary", "../.config/other": "canary"})
     site.guest("echo canary >/tmp/stored", "--name", "earlier")
     assert site.guest("grep -rls canary /all || :", kind, f"{site.top}:/all") == "/all/home/.config/other\n"
+
+
+def test_too_few_descriptors_are_not_blamed_on_another_sandbox(site):
+    results = [site.run("prlimit", f"--nofile={limit}", "ukrun", "--rm", "true") for limit in range(16, 64)]
+    complaints = [result.stderr for result in results if "Landlock" in result.stderr]
+    assert complaints and all("ulimit -Hn" in complaint for complaint in complaints), complaints

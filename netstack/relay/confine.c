@@ -148,10 +148,8 @@ int confine_relay(void)
 		return err;
 	confinement_forget_variables(kept_variables);
 	err = restrict_files();
-	if (err) {
-		message("cannot apply Landlock rules: %s; run ukrun outside other sandboxes", strerror(-err));
-		return err;
-	}
+	if (err)
+		return ruleset_report(err);
 	err = confinement_install_filter(relay_program, ARRAY_SIZE(relay_program), 0);
 	if (err)
 		message("cannot install the relay's seccomp filter: %s; in a container, allow that call",
