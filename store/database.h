@@ -23,7 +23,7 @@ struct store {
 	const struct sandbox *sandbox;
 	sqlite3 *db; /* NULL while the layer is empty */
 	int files;
-	int counter_fd; /* carries the writer lock; -1 in a throw-away sandbox */
+	int counter_fd; /* carries the writer lock; -1 while the layer is in memory */
 	struct shared_counters *shared, unshared;
 	uint64_t seen;
 	_Atomic uint64_t synced;
@@ -65,6 +65,9 @@ int database_error(sqlite3 *db, int code);
 
 /* Copies the layer as last committed to a new file, and runs `sql` on the copy. */
 int database_copy(const struct store *store, const char *path, const char *sql);
+
+/* Writes a database that is in memory to where a kept one lies. */
+int database_write_out(const struct store *store);
 
 /* The statements that fill an empty layer's node table. */
 extern const char database_roots[];

@@ -1,6 +1,7 @@
 /* Opens, checks and creates a layer's database. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -9,7 +10,7 @@
 #define STRING_OF(x) #x
 #define STRING(x) STRING_OF(x)
 #define APPLICATION_ID 0x756b726e /* "ukrn" */
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 enum {
 	BUSY_TIMEOUT_MS = 10000,
@@ -21,6 +22,8 @@ enum {
 #define ROOTS \
 	"INSERT INTO node VALUES(1, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, CAST('/' AS BLOB), NULL)," \
 	" (2, 0, 16877, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL);"
+
+#define NOTES "CREATE TABLE note(kind, path, value, PRIMARY KEY(kind, path)) WITHOUT ROWID;"
 
 const char database_roots[] = ROOTS;
 
@@ -35,10 +38,18 @@ static const char schema[] =
 	"CREATE TABLE xattr(node, name, value, PRIMARY KEY(node, name)) WITHOUT ROWID;"
 	"CREATE TABLE covered(path PRIMARY KEY, ino, mode, size, mtime, ctime, text);"
 	"CREATE TABLE git_index(path PRIMARY KEY, head) WITHOUT ROWID;"
+	NOTES
 	"CREATE TABLE snapshot(epoch INTEGER PRIMARY KEY, label, time);"
 	"INSERT INTO meta VALUES('next_id', 3), ('epoch', 0);"
 	ROOTS
 	"COMMIT";
+
+/* Format 1 knew the host's commit at the time when a guest last wrote GITDIR/index. */
+static const char from_format_1[] =
+	NOTES
+	"INSERT INTO note SELECT 2, substr(path, 1, length(path) - 6), head FROM git_index"
+	" WHERE substr(path, -6) = CAST('/index' AS BLOB) AND length(head) > 1;"
+	"PRAGMA user_version = 2";
 
 /* Small pages, since a commit writes every page that it touches to the log. */
 static const char kept_format[] = "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL";
@@ -127,6 +138,20 @@ static int read_epochs(struct store *store, sqlite3 *db)
 	return code == SQLITE_OK && (epoch < frozen_below || epoch > EPOCH_MAX) ? SQLITE_CORRUPT : code;
 }
 
+/* Another process may be doing the same, so the version counts only once the transaction is ours. */
+static int migrate(sqlite3 *db, int *version)
+{
+	int code = run(db, "BEGIN IMMEDIATE");
+
+	if (code == SQLITE_OK)
+		code = read_number(db, "PRAGMA user_version", version);
+	if (code == SQLITE_OK && *version == 1)
+		code = run(db, from_format_1);
+	if (code == SQLITE_OK)
+		code = run(db, "COMMIT");
+	return code == SQLITE_OK ? read_number(db, "PRAGMA user_version", version) : code;
+}
+
 /* SQLITE_EMPTY: the database has no tables yet. */
 static int check_format(sqlite3 *db, const char **why)
 {
@@ -139,6 +164,10 @@ static int check_format(sqlite3 *db, const char **why)
 		return code;
 	if (application != APPLICATION_ID)
 		return application || version ? SQLITE_NOTADB : SQLITE_EMPTY;
+	if (version == 1)
+		code = migrate(db, &version);
+	if (code != SQLITE_OK)
+		return code;
 	if (version > FORMAT_VERSION)
 		*why = "a newer ukrun made it";
 	return version == FORMAT_VERSION ? SQLITE_OK : SQLITE_CORRUPT;
@@ -191,14 +220,14 @@ static int open_kept(struct store *store, bool create, sqlite3 **db, const char 
 
 int database_connect(struct store *store, bool create, const char **why)
 {
-	const struct sandbox *sandbox = store->sandbox;
+	bool in_memory = store->counter_fd < 0;
 	sqlite3 *db = NULL;
 	int code, err;
 
 	*why = NULL;
-	if (store->db || (!create && sandbox->throw_away))
+	if (store->db || (!create && in_memory))
 		return 0;
-	code = sandbox->throw_away ? open_throw_away(store, &db) : open_kept(store, create, &db, why);
+	code = in_memory ? open_throw_away(store, &db) : open_kept(store, create, &db, why);
 	if (code == SQLITE_OK) {
 		store->db = db;
 		return 0;
@@ -216,8 +245,8 @@ int database_connect_snapshot(struct store *store, const char *path)
 	int code = open_database(path, 0, &store->db);
 
 	if (code == SQLITE_OK)
-		code = run(store->db, "PRAGMA query_only = ON");
-	return database_error(store->db, code == SQLITE_OK ? check_format(store->db, &why) : code);
+		code = check_format(store->db, &why);
+	return database_error(store->db, code == SQLITE_OK ? run(store->db, "PRAGMA query_only = ON") : code);
 }
 
 static int copy_pages(sqlite3 *from, sqlite3 *to)
@@ -251,6 +280,21 @@ int database_copy(const struct store *store, const char *path, const char *sql)
 	return err;
 }
 
+int database_write_out(const struct store *store)
+{
+	AUTO_FREE char *path = layer_path(store);
+	sqlite3 *to = NULL;
+	int code = path ? open_database(path, SQLITE_OPEN_CREATE, &to) : SQLITE_NOMEM, err;
+
+	if (code == SQLITE_OK)
+		code = copy_pages(store->db, to);
+	if (code == SQLITE_OK)
+		code = run(to, "PRAGMA journal_mode = WAL");
+	err = database_error(to, code);
+	sqlite3_close(to);
+	return err;
+}
+
 void database_disconnect(struct store *store)
 {
 	struct stat log;
@@ -259,6 +303,7 @@ void database_disconnect(struct store *store)
 		return;
 	for (size_t i = 0; i < STATEMENTS_MAX; i++)
 		sqlite3_finalize(store->statements[i].prepared);
+	memset(store->statements, 0, sizeof(store->statements));
 	if (fstatat(store->sandbox->dir, "layer.db-wal", &log, 0) == 0 && log.st_size > LOG_KEPT_BYTES)
 		sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 	sqlite3_close(store->db);

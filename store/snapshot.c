@@ -211,7 +211,7 @@ static int check_whole(struct store *store, const struct snapshot *snapshot)
 static int empty_tables(struct store *store)
 {
 	return database_run(store, "DELETE FROM main.node; DELETE FROM main.entry; DELETE FROM main.xattr;"
-				   "DELETE FROM main.covered; DELETE FROM main.git_index");
+				   "DELETE FROM main.covered; DELETE FROM main.note");
 }
 
 static int attach(struct store *store, const struct snapshot *snapshot)
@@ -239,7 +239,7 @@ int snapshot_restore(struct store *store, const struct snapshot *snapshot)
 					 "INSERT INTO main.entry SELECT * FROM saved.entry;"
 					 "INSERT INTO main.xattr SELECT * FROM saved.xattr;"
 					 "INSERT INTO main.covered SELECT * FROM saved.covered;"
-					 "INSERT INTO main.git_index SELECT * FROM saved.git_index");
+					 "INSERT INTO main.note SELECT * FROM saved.note");
 }
 
 int store_clear(struct store *store)

@@ -77,6 +77,24 @@ int store_open(struct store **result, const struct sandbox *sandbox)
 	return err;
 }
 
+int store_share(struct store *store)
+{
+	const char *why;
+	int err;
+
+	if (store->counter_fd >= 0)
+		return 0;
+	err = (store->db ? database_write_out(store) : 0) ?: map_counters(store);
+	if (err) {
+		close(take_fd(&store->counter_fd));
+		return err;
+	}
+	store->shared->changes = store->unshared.changes;
+	store->shared->writers = store->unshared.writers;
+	database_disconnect(store);
+	return database_connect(store, false, &why);
+}
+
 /* The last run to leave clears up after runs that were killed. */
 static void leave(struct store *store)
 {
@@ -84,6 +102,8 @@ static void leave(struct store *store)
 
 	if (store->has_written)
 		store->shared->writers--;
+	if (store->sandbox->serves_run || store->sandbox->throw_away)
+		return;
 	if (!store->shared->writers || sandbox_list_runs(store->sandbox, &other, 1) || store_lock(store))
 		return;
 	if (!sandbox_list_runs(store->sandbox, &other, 1)) {

@@ -32,6 +32,7 @@ enum store_flag {
 	STORE_WAS_TRACKED = 1 << 3,    /* a copy of a secret name whose content git tracked */
 	STORE_WAS_NOT_PUBLIC = 1 << 4, /* a copy of a file that some users could not read */
 	STORE_UNCHANGED = 1 << 5,      /* a file that differs from the version it covers only in its times */
+	STORE_HELD = 1 << 6,           /* kept as the host once had it, and no change of the sandbox's */
 };
 
 /* Times are nanoseconds since the epoch. */
@@ -75,6 +76,9 @@ void store_close(struct store *store);
 
 /* The same without a message. `why` is then the cause. */
 int store_open_quietly(struct store **result, const struct sandbox *sandbox, const char **why);
+
+/* Moves a throw-away layer from memory to disk, for a helper to open. Between transactions, unlocked. */
+int store_share(struct store *store);
 
 /* Whether another process may have changed the layer since the last call. */
 bool store_changed(struct store *store);

@@ -95,7 +95,7 @@ def test_ps_and_stop(site, trap, options, signal):
 
 def newer(path):
     database = sqlite3.connect(path)
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 1000")
     database.close()
 
 

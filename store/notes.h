@@ -1,0 +1,32 @@
+/* What a layer remembers about the host, beside the files that it covers. docs/store.md has the values. */
+#pragma once
+
+#include "store/store.h"
+
+/* The numbers are part of the format. Each note is about one host path. */
+enum note_kind {
+	NOTE_REPOSITORY = 1, /* a git directory whose refs the layer has: the host's that they build on */
+	NOTE_CHECKOUT = 2,   /* the git directory of a work tree: the host's HEAD that it builds on */
+	NOTE_WATCH = 3,      /* a file that changes when the host's git moves: its store_version, in binary */
+	NOTE_PIN = 4,        /* a pinned workspace */
+	NOTE_REMOVED = 5,    /* a file that apply has deleted and git does not have */
+};
+
+int store_put_note(struct store *store, enum note_kind kind, const char *path, const struct buffer *value);
+
+/* 1 or 0. Appends the value, unless that is NULL. */
+int store_get_note(struct store *store, enum note_kind kind, const char *path, struct buffer *value);
+bool store_has_notes(struct store *store, enum note_kind kind);
+
+/* Goes on until `visit` returns other than 0. It must not change any note. */
+typedef int note_visitor(const char *path, const void *value, size_t size, void *data);
+int store_each_note(struct store *store, enum note_kind kind, note_visitor *visit, void *data);
+
+/* Drops the notes of every kind at and below `path`. */
+int store_drop_notes(struct store *store, const char *path);
+int store_drop_note(struct store *store, enum note_kind kind, const char *path);
+
+static inline bool store_is_pinned(struct store *store)
+{
+	return store_has_notes(store, NOTE_PIN);
+}
