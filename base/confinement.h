@@ -15,6 +15,7 @@ enum grant {
 	GRANT_NAMES = 4,   /* making, moving and removing files, but never a device */
 	GRANT_CONNECT = 8, /* to Unix sockets; before Landlock's ninth version, that is always granted */
 	GRANT_LIST = 16,   /* reading includes it */
+	GRANT_EXECUTE = 32,
 };
 
 /* What a ruleset leaves open besides files. */
