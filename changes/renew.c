@@ -1,0 +1,197 @@
+#include "changes/renew.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/xattr.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/resolve.h"
+#include "base/text.h"
+#include "changes/edit.h"
+#include "policy/files.h"
+#include "store/forget.h"
+#include "store/walk.h"
+
+#define AUTO_ROW __attribute__((cleanup(store_node_free)))
+
+static int64_t nanoseconds(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
+/* Always in a new content file, since a snapshot or a fork may share the one that it has. */
+static int save_with_time(struct store *store, struct store_node *row, int from, int64_t time)
+{
+	const struct timespec stamp = {time / SECOND, time % SECOND};
+	struct store_file content;
+	AUTO_CLOSE int to = -1;
+	int err;
+
+	row->content = store_new_content(store, row->id);
+	row->atime = row->mtime = row->ctime = time;
+	err = store_claim_file(store, row->content, &content);
+	if (err)
+		return err;
+	/* A command that was killed may have left one. */
+	unlinkat(content.dir, content.name, 0);
+	to = disk_copy(from, content.dir, content.name);
+	err = to < 0 ? to : or_errno(futimens(to, (struct timespec[]){stamp, stamp}));
+	return err ? err : store_put_node(store, row);
+}
+
+static int copy_attributes(struct store *store, int from, int64_t id)
+{
+	static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+	ssize_t length = flistxattr(from, names, sizeof(names));
+	int err = 0;
+
+	for (const char *name = names; !err && name - names < length; name += strlen(name) + 1) {
+		ssize_t size =
+			text_starts_with(name, "user.") ? fgetxattr(from, name, value, sizeof(value)) : -1;
+
+		err = size < 0 ? 0 : store_put_xattr(store, id, name, value, size);
+	}
+	return err;
+}
+
+static int copy_host_file(const struct review *review, int64_t parent, const char *path, int from,
+			  int64_t time)
+{
+	struct store_node row = {.id = store_new_id(review->store), .links = 1, .origin = (char *)path};
+	struct stat status;
+	/* The record comes first, so that an edit on the host during the copy voids the copy. */
+	int err = row.id < 0 ? (int)row.id : edit_rebase(review, path, false) ?: or_errno(fstat(from, &status));
+
+	if (err)
+		return err;
+	row.flags = STORE_OWN_ALL | STORE_UNCHANGED | (status.st_mode & S_IROTH ? 0 : STORE_WAS_NOT_PUBLIC);
+	row.mode = status.st_mode;
+	row.uid = status.st_uid;
+	row.gid = status.st_gid;
+	row.ino = status.st_nlink == 1 ? (int64_t)status.st_ino : 0;
+	return save_with_time(review->store, &row, from, time)
+		       ?: copy_attributes(review->store, from, row.id)
+		       ?: store_forget(review->store, parent, basename(path))
+		       ?: store_put_entry(review->store, parent, basename(path), row.id);
+}
+
+/* The node owns nothing, so the directory goes on looking like the host's. */
+static int add_directory(struct store *store, int64_t parent, struct shown *directory)
+{
+	const struct store_node row = {.id = store_new_id(store),
+				       .mode = directory->is.mode,
+				       .uid = geteuid(),
+				       .gid = getegid(),
+				       .links = 1,
+				       .origin = directory->source};
+
+	if (row.id < 0)
+		return (int)row.id;
+	directory->id = row.id;
+	return store_put_node(store, &row) ?: store_put_entry(store, parent, basename(row.origin), row.id);
+}
+
+/* Gives the directory that holds `path` a node, and returns its id. */
+static int64_t make_parent(const struct review *review, const char *path)
+{
+	AUTO_STRINGS struct strings names = strings_split(path, "/");
+	AUTO_SHOWN struct shown directory = {0};
+	int err = shown_node(review, STORE_HOST_ROOT, &directory);
+
+	for (size_t i = 0; !err && i + 1 < names.count; i++) {
+		AUTO_SHOWN struct shown above = directory;
+
+		err = shown_below(review, &above, names.items[i], &directory);
+		if (!err && !S_ISDIR(directory.is.mode))
+			err = -ENOENT;
+		if (!err && !directory.id)
+			err = add_directory(review->store, above.id, &directory);
+	}
+	return err ? err : directory.id;
+}
+
+static int renew_host_file(const struct review *review, const char *path, const struct shown *file,
+			   int64_t time)
+{
+	bool is_secret =
+		policy_classify_file(review->policy, file->source, false) & (FILE_SECRET | FILE_DENIED);
+	AUTO_CLOSE int from = is_secret ? -EACCES : shown_open(review, file);
+	int64_t parent = from < 0 ? from : make_parent(review, path);
+
+	if (parent < 0)
+		return parent == -EACCES || parent == -ENOENT ? 0 : (int)parent;
+	return copy_host_file(review, parent, file->source, from, time);
+}
+
+static int renew_node(const struct review *review, const struct shown *file, int64_t time)
+{
+	AUTO_ROW struct store_node row = {0};
+	AUTO_CLOSE int from = shown_open(review, file);
+	int err = from < 0 ? from : store_get_node(review->store, file->id, &row);
+
+	/* Replacing content of this epoch could not be undone. Another of its names has renewed it. */
+	if (err || row.content == store_new_content(review->store, row.id))
+		return err;
+	return store_remove_file_on_commit(review->store, row.content)
+		       ?: save_with_time(review->store, &row, from, time);
+}
+
+int renew_file(const struct review *review, const char *path, int64_t time)
+{
+	AUTO_SHOWN struct shown file = {0};
+	int err = shown_at(review, path, &file);
+
+	if (err || !S_ISREG(file.is.mode))
+		return err == -EACCES ? 0 : err;
+	return file.id ? renew_node(review, &file, time) : renew_host_file(review, path, &file, time);
+}
+
+/* The content of the STORE_UNCHANGED copy that stands for a host file, or 0. */
+static int64_t find_copy(struct store *store, int64_t parent, const char *name, const struct shown *file)
+{
+	AUTO_ROW struct store_node row = {0};
+	struct store_version covered;
+
+	if (!parent || store_lookup(store, parent, name, &row) != STORE_NODE ||
+	    store_get_covered(store, file->source, &covered, NULL) <= 0)
+		return 0;
+	return version_equal(&covered, &file->is) ? row.content : 0;
+}
+
+int64_t renew_time_shown(const struct review *review, const struct shown *directory, const char *name,
+			 const struct shown *file)
+{
+	int64_t content = file->id ? file->content : find_copy(review->store, directory->id, name, file);
+	struct store_file place;
+	struct stat status;
+
+	if (!content || store_file(review->store, content, &place) ||
+	    fstatat(place.dir, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return file->is.mtime;
+	return nanoseconds(status.st_mtim);
+}
+
+int renew_show_host(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown directory = {0}, before = {0}, after = {0};
+	AUTO_FREE char *above = path_parent(path);
+	const char *name = basename(path);
+	int err = shown_at(review, above, &directory) ?: shown_below(review, &directory, name, &before);
+
+	if (err || (before.id && S_ISDIR(before.is.mode)))
+		return err ? err : -EISDIR;
+	int64_t time = S_ISREG(before.is.mode) ? renew_time_shown(review, &directory, name, &before) : 0;
+
+	err = directory.id ? store_forget(review->store, directory.id, name) : 0;
+	if (!err)
+		err = store_uncover(review->store, path, false)
+			      ?: shown_below(review, &directory, name, &after);
+	if (err || !S_ISREG(after.is.mode))
+		return err;
+	/* The old content lasts until the commit. */
+	if (before.id ? !shown_same_content(review, &before, &after) : !before.is.mode)
+		return renew_file(review, path, clock_read(CLOCK_REALTIME));
+	/* An earlier renewal must last until the build tools have seen it. */
+	return !before.id && time > after.is.mtime ? renew_file(review, path, time) : 0;
+}

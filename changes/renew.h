@@ -1,0 +1,21 @@
+/*
+ * Build tools miss a file whose content goes back to an older version, so it gets a fresh modification time
+ * inside, as after `git checkout PATH`. The host's file keeps its own: the layer gets a STORE_UNCHANGED copy.
+ * These need store_lock(), and leave the transaction open.
+ */
+#pragma once
+
+#include "changes/shown.h"
+
+/*
+ * Drops the layer's file, symlink or whiteout at a host path, and the record of what it covered, so that the
+ * host's file shows. If that changes what shows, it gets a fresh time. A directory is -EISDIR.
+ */
+int renew_show_host(const struct review *review, const char *path);
+
+/* Gives the regular file that shows at a host path this time. One that may not be copied keeps its own. */
+int renew_file(const struct review *review, const char *path, int64_t time);
+
+/* The modification time that a guest sees on `file`, which is `name` in `directory`. */
+int64_t renew_time_shown(const struct review *review, const struct shown *directory, const char *name,
+			 const struct shown *file);
