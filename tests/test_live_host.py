@@ -5,8 +5,6 @@ from harness.control import content_files
 from harness.review import make_repository, ukctl
 from harness.site import TIMEOUT
 
-GIT_STATE = "git status --porcelain; git rev-parse HEAD; git branch --show-current; git log --format=%s"
-
 
 def said(site, script, *options):
     result = site.ukrun(*options, "sh", "-ec", script)
@@ -53,12 +51,12 @@ def test_an_equal_copy_hides_nothing(site, script, edit):
 
 def test_work_that_reached_the_host_another_way_stops_hiding_it(site):
     make_repository(site, {"file": "old\n"})
-    site.guest("echo ours >file; git commit -qam ours")
+    site.guest("echo ours >file")
     ukctl(site, "fork", "branch")
     ukctl(site, "--name", "branch", "apply")
-    assert said(site, "cat file; git status") == []
-    site.host("echo later >file; git commit -qam later")
-    assert site.guest(f"cat file; {GIT_STATE}") == site.host(f"cat file; {GIT_STATE}")
+    assert said(site, "cat file") == []
+    site.write({"file": "later\n"})
+    assert site.guest("cat file") == "later\n"
 
 
 def test_hidden_git_settings_get_a_warning(site):
@@ -67,16 +65,6 @@ def test_hidden_git_settings_get_a_warning(site):
     site.host("git remote add other ../other")
     (line,) = said(site, "git remote")
     assert "newer .git/config" in line
-
-
-def test_hidden_packed_refs_get_a_warning(site):
-    make_repository(site, {"file": ""})
-    site.guest("git gc -q")
-    site.host("git branch theirs; git gc -q")
-    (line,) = said(site, "git branch; git tag")
-    assert ".git/packed-refs" in line
-    ukctl(site, "apply")
-    assert (site.guest("git branch"), said(site, "git branch")) == (site.host("git branch"), [])
 
 
 def test_a_workspace_made_anew_is_told_of_its_old_sandbox_once(site):
@@ -119,54 +107,16 @@ def test_a_directory_made_on_both_sides_shows_both(site):
     assert site.guest("find . -type f | sort").split() == ["./both/deep/ours", "./both/deep/theirs"]
 
 
-@pytest.fixture(params=["plain", "linked"])
-def clone(site, request):
-    """A work tree on the branch `topic`, whose upstream is 40 files ahead."""
-    site.write({"../.gitconfig": "[user]\nname = A\nemail = a@example.org\n[pull]\nff = only\n"})
-    site.host("git init -qb topic ../upstream; cd ../upstream; echo old >file; git add .; git commit -qm first")
-    if request.param == "plain":
-        site.host("git clone -q ../upstream .")
-    else:
-        site.host("git clone -q ../upstream ../main; cd ../main; git checkout -qb idle; "
-                  "git worktree add -q ../work topic")
-    site.host("cd ../upstream; for i in $(seq 40); do echo $i >theirs$i; done; git add .; git commit -qm second")
+def test_the_hosts_new_objects_show_in_directories_that_the_sandbox_removed(site):
+    make_repository(site, {f"old{i}": f"{i}\n" for i in range(60)})
+    site.guest("git gc -q")
+    site.host("for i in $(seq 60); do echo new$i >new$i; done; git add .; git commit -qm new")
+    show = f"git archive {site.host('git rev-parse HEAD').strip()} | cksum"
+    assert site.guest(show) == site.host(show)
 
 
-@pytest.mark.parametrize("inside", [
-    "touch file; git add file", "echo x >>file; git stash -q", "git gc -q",
-    "git update-ref refs/remotes/origin/topic HEAD",
-    "for i in $(seq 99); do echo ours$i >ours; git add ours; done; git rm -qf ours",
-])
-def test_git_follows_a_pull_on_the_host(site, clone, inside):
-    site.guest(inside)
-    site.host("git pull -q")
-    show = GIT_STATE + "; git rev-parse origin/topic; git archive HEAD | cksum"
-    assert (site.guest(show), said(site, show)) == (site.host(show), [])
-
-
-def test_git_follows_the_host_during_a_run(site, clone):
-    run, _ = site.start_guest(f"touch file; git add file; echo ready; read -r line; {GIT_STATE}")
-    site.host("git pull -q")
-    assert run.communicate("\n", TIMEOUT)[0] == site.host(GIT_STATE)
-
-
-def test_staged_work_outlasts_a_refresh_of_the_hosts_index(site, clone):
+def test_staged_work_outlasts_a_refresh_of_the_hosts_index(site):
+    make_repository(site, {"file": ""})
     site.guest("echo ours >ours; git add ours")
     site.host("touch -d @5 file; git status")
     assert site.guest("git status --porcelain") == "A  ours\n"
-
-
-def test_commits_outlast_a_visit_to_another_branch(site, clone):
-    before = site.guest(f"echo ours >ours; git add ours; git commit -qm ours; {GIT_STATE}")
-    site.host("git fetch -q; git checkout -qb other origin/topic")
-    assert site.guest(GIT_STATE) == "?? ours\n" + site.host(GIT_STATE)
-    site.host("git checkout -q topic")
-    assert site.guest(GIT_STATE) == before
-
-
-def test_a_branch_that_moved_on_both_sides_stays_with_a_warning(site, clone):
-    site.guest("echo ours >ours; git add ours; git commit -qm ours")
-    site.host("git pull -q")
-    assert site.guest("git diff --cached --name-only; git log --format=%s") == "ours\nfirst\n"
-    (line,) = said(site, "git status; git status")
-    assert "another commit" in line

@@ -10,7 +10,11 @@
 #include "vfs/stale_git.h"
 #include "vfs/stale_version.h"
 
-#define PACKED_REFS "packed-refs"
+enum repair {
+	REPAIR_NOTHING,
+	REPAIR_SHOW_HOST, /* drop the entry */
+	REPAIR_MERGE,     /* give the directory the host's as its origin */
+};
 
 enum {
 	WARNINGS_MAX = 3,
@@ -54,7 +58,18 @@ static enum repair review_directory(const struct node *node)
 	return REPAIR_MERGE;
 }
 
-static enum repair diagnose(const struct node *node, const char *directory)
+/* An object never changes, so it does no harm to show the host's again, and the host's commits need them. */
+static enum repair review_objects(const struct node *node)
+{
+	AUTO_VERSIONS struct versions folder = {0};
+
+	if (look(node, &folder) || !S_ISDIR(folder.host.mode) || versions_recall(&folder) ||
+	    !versions_host_changed(&folder))
+		return REPAIR_NOTHING;
+	return node->inode ? REPAIR_MERGE : REPAIR_SHOW_HOST;
+}
+
+static enum repair diagnose(const struct node *node)
 {
 	const struct store_node *row = node->inode ? &node->inode->row : NULL;
 	enum repair repair = REPAIR_NOTHING;
@@ -63,7 +78,9 @@ static enum repair diagnose(const struct node *node, const char *directory)
 		return review_unchanged(node);
 	if (row && S_ISDIR(row->mode) && !row->origin)
 		repair = review_directory(node);
-	return repair || !git_holds(directory) ? repair : git_review(node);
+	if (repair || !(node->whiteout || (row && S_ISDIR(row->mode) && !row->origin)))
+		return repair;
+	return git_is_object_directory(node) ? review_objects(node) : REPAIR_NOTHING;
 }
 
 static int show_host(struct node *node, const char *path)
@@ -90,16 +107,7 @@ static int carry_out(struct node *node, enum repair repair)
 
 	if (err)
 		return err;
-	switch (repair) {
-	case REPAIR_MERGE:
-		return merge(node, path.text.data);
-	case REPAIR_PARK_INDEX:
-		return git_park_index(node);
-	case REPAIR_UNPARK_INDEX:
-		return git_unpark_index(node);
-	default:
-		return show_host(node, path.text.data);
-	}
+	return repair == REPAIR_MERGE ? merge(node, path.text.data) : show_host(node, path.text.data);
 }
 
 int stale_review(struct node *node)
@@ -107,7 +115,7 @@ int stale_review(struct node *node)
 	/* On a full disk a lookup must still work, so the first repair that fails is the last. */
 	static bool gave_up;
 	const char *directory = gave_up ? NULL : host_directory(node);
-	enum repair repair = directory ? diagnose(node, directory) : REPAIR_NOTHING;
+	enum repair repair = directory ? diagnose(node) : REPAIR_NOTHING;
 	int err;
 
 	if (!repair || store_is_writing(vfs.store))
@@ -140,12 +148,8 @@ static void print_warning(const struct versions *file, size_t earlier)
 
 	if (earlier == WARNINGS_MAX)
 		notice("more of the sandbox's copies hide changes on the host; `ukctl status` lists them");
-	else if (strcmp(basename(path), PACKED_REFS) == 0)
-		notice("git has packed refs on both sides, and the sandbox's %s hides the host's, so "
-		       "branches and tags may be missing or old; join them with `ukctl apply`",
-		       inside ? inside : path);
 	else
-		notice("the host has %s %s, but the sandbox's copy is used; merge with `ukctl apply`, or "
+		notice("the host has %s %s, but the sandbox's copy is used; merge with `ukctl sync`, or "
 		       "drop the copy with `ukctl discard PATH`",
 		       file->host.mode ? "a newer" : "deleted", inside ? inside : path);
 }
@@ -180,6 +184,6 @@ void stale_warn(const struct node *node)
 	    !versions_host_changed(&file))
 		return;
 	stale_note_overtaken(node);
-	if (!is_gits || strcmp(node->name, "config") == 0 || strcmp(node->name, PACKED_REFS) == 0)
+	if (!is_gits || strcmp(node->name, "config") == 0)
 		warn_once(&file, &node->inode->row);
 }

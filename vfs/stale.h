@@ -1,9 +1,9 @@
 /*
  * The host is live, so what the layer has in a host file's place goes stale. docs/ukctl.md has the rules.
  *
- * No step looks at more than a guest has just used. A lookup repairs the entry that it finds (stale.c, and
- * stale_git.c for a repository's own files), and the end of a run drops the needless copies among the names
- * that this run changed or found overtaken (stale_settle.c).
+ * No step looks at more than a guest has just used. A lookup repairs the entry that it finds (stale.c), and
+ * the end of a run drops the needless copies among the names that this run changed or found overtaken
+ * (stale_settle.c).
  */
 #pragma once
 

@@ -103,7 +103,7 @@ int stale_note(const struct node *node, bool renamed)
 	if (!vfs.sandbox->throw_away && (parent->origin || (counts && !workspace_changed)) &&
 	    ((!parent->origin && HASH_COUNT(notes) >= OWN_NOTES_MAX) || !add_note(node, renamed, counts)))
 		workspace_changed |= counts;
-	return is_index && renamed ? git_note_index(node) : 0;
+	return 0;
 }
 
 void stale_note_overtaken(const struct node *node)

@@ -138,17 +138,3 @@ bool versions_host_is_covered(const struct versions *versions)
 	return versions->covered_text.data && versions->host.mode == versions->covered.mode &&
 	       may_compare(versions) && holds_covered_text(versions, open_host(versions));
 }
-
-int versions_read_host(const struct versions *versions, struct buffer *text)
-{
-	AUTO_CLOSE int fd = may_compare(versions) ? open_host(versions) : -EACCES;
-
-	return fd < 0 ? fd : buffer_read(text, fd);
-}
-
-int versions_read_copy(const struct store_node *copy, struct buffer *text)
-{
-	AUTO_CLOSE int fd = open_copy(copy);
-
-	return fd < 0 ? fd : buffer_read(text, fd);
-}

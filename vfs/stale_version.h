@@ -27,7 +27,3 @@ bool versions_host_changed(const struct versions *versions);
 bool versions_copy_is_hosts(const struct versions *versions, const struct store_node *copy);
 bool versions_copy_is_covered(const struct versions *versions, const struct store_node *copy);
 bool versions_host_is_covered(const struct versions *versions);
-
-/* Appends the content of the host's regular file, or of the layer's. */
-int versions_read_host(const struct versions *versions, struct buffer *text);
-int versions_read_copy(const struct store_node *copy, struct buffer *text);
