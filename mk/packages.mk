@@ -31,7 +31,7 @@ PACKAGES_test := $(TOOLCHAIN_PACKAGES) strace=/usr/bin/strace libcmocka-dev=/usr
 	python3-pip=/usr/bin/pip3 iproute2=/bin/ss adduser=/usr/sbin/adduser \
 	busybox-static=/usr/share/doc/busybox-static $(PACKAGES_deb) lintian=/usr/bin/lintian man-db=/usr/bin/man \
 	bash-completion=/usr/share/bash-completion/bash_completion zsh=/usr/bin/zsh fish=/usr/bin/fish jq=/usr/bin/jq \
-	python3-yaml=yaml.py
+	python3-yaml=yaml.py git-lfs=/usr/bin/git-lfs acl=/usr/bin/setfacl
 
 PACKAGES_lint := $(PACKAGES_build) libcmocka-dev=/usr/include/cmocka.h clang-format=clang-format \
 	clang-tidy=clang-tidy shellcheck=shellcheck flake8=/usr/bin/flake8 mypy=/usr/bin/mypy

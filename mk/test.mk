@@ -14,10 +14,15 @@ IDENTITIES := $(addprefix $(GUEST_BIN)/identity-,static static-pie no-pie execst
 GUEST_PROGRAMS := $(patsubst tests/programs/%.c,$(GUEST_BIN)/%,$(wildcard tests/programs/*.c))
 COMPILE_GUEST = $(CC) -D_GNU_SOURCE -std=gnu11 -pthread -fPIE $(WARNINGS) $(CFLAGS)
 
+# A current git, which the tests try beside Debian's. Every user must be able to read it.
+NEW_GIT ?= /var/tmp/git-new
+
 .PHONY: test test-programs unit-programs sanitized-unit-programs
 test: packages-test
 	@$(MAKE) $(SECOND_MAKE) test-programs
-	@UKRUN_BUILD='$(abspath $(BUILD))' $(PYTHON) -B -m pytest --numprocesses=$$(($$(nproc) + 1)) $(T)
+	@mk/new-git.sh '$(NEW_GIT)'
+	@UKRUN_BUILD='$(abspath $(BUILD))' NEW_GIT='$(abspath $(NEW_GIT))' \
+		$(PYTHON) -B -m pytest --numprocesses=$$(($$(nproc) + 1)) $(T)
 
 test-programs: programs manuals $(GUEST_PROGRAMS) $(IDENTITIES) unit-programs sanitized-unit-programs
 

@@ -43,6 +43,23 @@ def site(scratch, stage, user):
         yield made
 
 
+@pytest.fixture
+def new_git(site):
+    """Puts a current git and git-lfs first on the site's PATH."""
+    programs = Path(os.environ.get("NEW_GIT", "/var/tmp/git-new")) / "bin"
+    if not (programs / "git").exists():
+        pytest.skip(f"no current git in {programs}; `make test` installs one if micromamba is on PATH")
+    site.environment["PATH"] = f"{programs}:{site.environment['PATH']}"
+
+
+@pytest.fixture(params=["debian-git", "new-git"])
+def any_git(request):
+    """Runs a test with each git. Name it before any fixture that runs git."""
+    if request.param == "new-git":
+        request.getfixturevalue("new_git")
+    return request.param
+
+
 def pytest_configure():
     """nohup and a shell's `&` ignore these. A handler does as much for us, but commands do not inherit it."""
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
