@@ -179,7 +179,7 @@ static void wait_and_serve(struct run *run)
 		send_signal(run, signal, true);
 	if (watch[WATCH_SIGNALS].revents)
 		serve_signals(run);
-	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git))
+	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git, NULL, NULL))
 		close(take_fd(&run->git));
 	insight_serve(watch + WATCH_INSIGHT);
 	if (watch[WATCH_CHANNEL].revents)

@@ -62,6 +62,17 @@ const char *environment_get(const struct strings *environment, const char *name)
 	return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
+void environment_unset(struct strings *environment, const char *name)
+{
+	char **entry = find(environment, name);
+
+	if (!entry)
+		return;
+	free(*entry);
+	*entry = environment->items[--environment->count];
+	environment->items[environment->count] = NULL;
+}
+
 void environment_set(struct strings *environment, const char *name, const char *value)
 {
 	char *assignment = string_format("%s=%s", name, value);

@@ -16,4 +16,5 @@ extern const size_t variable_group_count;
 struct strings environment_build(const struct strings *requests, const char *home);
 
 void environment_set(struct strings *environment, const char *name, const char *value);
+void environment_unset(struct strings *environment, const char *name);
 const char *environment_get(const struct strings *environment, const char *name);

@@ -32,7 +32,7 @@ static const char *const system_files[] = {
 	"/etc/localtime",   "/etc/gitattributes", "/dev/urandom", NULL,
 };
 
-static bool guests_may_write(const struct policy *policy, const char *path)
+bool git_guests_may_write(const struct policy *policy, const char *path)
 {
 	for (size_t i = 0; i < policy->mount_count; i++)
 		if (policy->mounts[i].kind == MOUNT_READ_WRITE && path_below(path, policy->mounts[i].host))
@@ -72,7 +72,8 @@ const char *git_program(const struct policy *policy)
 		AUTO_FREE char *name = path_join(directories.items[i], "git");
 		AUTO_FREE char *real = path_resolve_on_host(name);
 
-		if (access(real, X_OK) == 0 && !path_is_directory(real) && !guests_may_write(policy, real))
+		if (access(real, X_OK) == 0 && !path_is_directory(real) &&
+		    !git_guests_may_write(policy, real))
 			found = take_pointer(real);
 	}
 	return found;
@@ -176,7 +177,10 @@ static struct strings make_environment(const struct git_call *call, const struct
 		for (const char *const *at = own ? call->variables : usual; at && *at; at++) {
 			AUTO_FREE char *name = must_allocate(strndup(*at, strcspn(*at, "=")));
 
-			environment_set(&environment, name, *at + strlen(name) + 1);
+			if (strchr(*at, '='))
+				environment_set(&environment, name, *at + strlen(name) + 1);
+			else
+				environment_unset(&environment, name);
 		}
 	}
 	return environment;

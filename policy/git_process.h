@@ -13,7 +13,7 @@
 /* Each list ends with NULL, and may be NULL. */
 struct git_call {
 	const char *const *words;     /* after "git" */
-	const char *const *variables; /* NAME=VALUE, which may replace the few that it gets anyway */
+	const char *const *variables; /* NAME=VALUE may replace one that it gets anyway; NAME removes it */
 	const char *const *readable;  /* files and trees, which need not exist */
 	const char *writable;         /* a tree, or NULL */
 	const char *directory;        /* in which it starts; NULL for the root */
@@ -23,6 +23,9 @@ struct git_call {
 	struct buffer *errors;        /* likewise */
 	unsigned seconds;             /* after which it is killed; 0 for no limit */
 };
+
+/* Whether a guest can have made what is at a normal host path, under --rw or through `ukctl apply`. */
+bool git_guests_may_write(const struct policy *policy, const char *path);
 
 /* The first git on PATH that no guest can have written, or NULL. The result lasts. */
 const char *git_program(const struct policy *policy);

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/file_rules.h"
-#include "policy/git.h"
+#include "policy/git_view.h"
 #include "policy/network_view.h"
 #include "policy/options.h"
 #include "policy/repository.h"
@@ -98,32 +98,6 @@ static int place_state(struct policy *policy, struct view *view)
 	return 0;
 }
 
-static void add_generated(struct view *view, const char *name,
-			  int (*generate)(const struct policy *, struct buffer *))
-{
-	AUTO_FREE char *guest = path_join(view->home, name);
-
-	if (view_enclosing(view, guest)->kind == MOUNT_PRIVATE)
-		view_put(view, (struct mount_rule){.kind = MOUNT_GENERATED,
-						   .guest = guest,
-						   .mode = 0644,
-						   .owner = geteuid(),
-						   .generate = generate});
-}
-
-/* Where the user has no git settings, no command should pay for loading libgit2 to learn that. */
-static void add_git_settings(struct view *view)
-{
-	const char *base = absolute_variable("XDG_CONFIG_HOME");
-	const char *named = absolute_variable("GIT_CONFIG_GLOBAL");
-
-	if (!path_exists(view->home, named ? named : ".gitconfig") &&
-	    !(base ? path_exists(base, "git") : path_exists(view->home, ".config/git")))
-		return;
-	add_generated(view, ".gitconfig", git_generate_config);
-	add_generated(view, ".config/git/ignore", git_generate_ignore);
-}
-
 /* `cwd`, unless NULL, is a second place from which a leading "./" counts. */
 static int add_pattern(struct patterns *patterns, const char *text, const char *home, const char *cwd)
 {
@@ -161,13 +135,12 @@ static bool writes_to_host(const struct settings *settings)
 }
 
 /* What the host's symlinks and git's settings add to the protected names. */
-static void find_protected_paths(struct file_rules *rules, const char *workspace)
+static void find_protected_paths(struct file_rules *rules)
 {
 	static const char *const hook_directories[] = {".husky", ".githooks"};
 	struct strings *paths = &rules->protected_paths;
 
-	for (size_t i = 0; i < rules->git_dirs.count; i++)
-		repository_list_hook_paths(workspace, rules->git_dirs.items[i], rules->home, paths);
+	repository_list_hook_paths(rules->base, &rules->git_dirs, rules->home, paths);
 	for (size_t i = 0; i < ARRAY_SIZE(hook_directories); i++)
 		repository_trace_hooks(paths, rules->base, hook_directories[i]);
 	for (const char *const *name = protected_names; *name; name++)
@@ -186,7 +159,7 @@ static int build_file_rules(struct file_rules *rules, const struct view *view,
 	if (view->workspace)
 		rules->git_dirs = repository_verified_dirs(view->workspace);
 	if (settings->for_review || writes_to_host(settings))
-		find_protected_paths(rules, view->workspace);
+		find_protected_paths(rules);
 	for (size_t i = 0; i < settings->policy_paths.count; i++)
 		strings_add(&rules->protected_paths, settings->policy_paths.items[i]);
 	if (add_patterns(&rules->denied, &settings->denied_files, "deny-file", view->home, view->cwd))
@@ -230,8 +203,9 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 
 		view_add_toolchains(view, environment);
 		view_keep_rootfs(view, first);
-		add_git_settings(view);
+		view_add_git_settings(view, environment);
 	}
+	view_stop_git_signing(view, &policy->files->git_dirs, environment);
 	if (policy->fake_identities)
 		view_open_way_through_home(view);
 	if (settings->fake_root)

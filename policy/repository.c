@@ -1,6 +1,5 @@
 #include "policy/repository.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,24 +10,22 @@
 #include "base/path.h"
 #include "base/resolve.h"
 #include "base/text.h"
+#include "policy/git_config.h"
 
 enum {
 	GIT_FILE_MAX = 1 << 20,
-	CONFIG_FILES_MAX = 256,
 };
 
 static struct strings read_lines(const char *directory, const char *name)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	AUTO_FREE char *path = path_join(directory, name);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	AUTO_BUFFER struct buffer text = {.limit = GIT_FILE_MAX};
-	size_t mark = strlen(byte_order_mark);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || buffer_read(&text, fd))
 		return (struct strings){0};
-	return strings_split(text.data + (strncmp(text.data, byte_order_mark, mark) == 0 ? mark : 0), "\r\n");
+	return strings_split(text.data, "\r\n");
 }
 
 static char *resolve_from(const char *directory, const char *path)
@@ -46,57 +43,6 @@ static char *read_pointer(const char *directory, const char *name, const char *p
 	if (!lines.count || !text_starts_with(lines.items[0], prefix))
 		return NULL;
 	return resolve_from(directory, lines.items[0] + strlen(prefix));
-}
-
-/* Undoes git's quoting in place, and drops the comment and the space around the value. */
-static void unquote(char *value)
-{
-	char *out = value, *end = value;
-	bool quoted = false;
-
-	for (const char *in = value + strspn(value, " \t"); *in && (quoted || !strchr("#;", *in)); in++) {
-		if (*in == '"') {
-			quoted = !quoted;
-			continue;
-		}
-		if (*in == '\\' && in[1])
-			in++;
-		*out++ = *in;
-		if (quoted || !isblank((unsigned char)*in))
-			end = out;
-	}
-	*end = 0;
-}
-
-/*
- * The values of `key` in the sections of a configuration file whose names start with `section`. Loading
- * libgit2 for this would take longer than all the rest of a start.
- */
-static struct strings config_values(const char *git_dir, const char *file, const char *section,
-				    const char *key)
-{
-	AUTO_STRINGS struct strings lines = read_lines(git_dir, file);
-	struct strings values = {0};
-	bool inside = false;
-
-	for (size_t i = 0; i < lines.count; i++) {
-		char *at = lines.items[i] + strspn(lines.items[i], " \t");
-
-		if (*at == '[') {
-			inside = strncasecmp(at + 1, section, strlen(section)) == 0;
-			at += strcspn(at, "]");
-			at += strspn(at, "] \t");
-		}
-		if (!inside || strncasecmp(at, key, strlen(key)) != 0)
-			continue;
-		at += strlen(key);
-		at += strspn(at, " \t");
-		if (*at++ == '=') {
-			unquote(at);
-			strings_add(&values, at);
-		}
-	}
-	return values;
 }
 
 char *repository_git_dir(const char *work_tree)
@@ -133,6 +79,13 @@ static bool is_repository(const char *git_dir)
 	       path_exists(git_dir, "refs");
 }
 
+char *repository_common_dir(const char *git_dir)
+{
+	AUTO_FREE char *common = read_pointer(git_dir, "commondir", "") ?: path_resolve_on_host(git_dir);
+
+	return is_repository(common) ? take_pointer(common) : NULL;
+}
+
 /* Goes by where `git_dir` lies, not by its `commondir` file, which could name any repository. */
 static char *linked_common_dir(const char *work_tree, const char *git_dir)
 {
@@ -148,7 +101,8 @@ static char *linked_common_dir(const char *work_tree, const char *git_dir)
 
 static bool names_work_tree(const char *git_dir, const char *file, const char *work_tree)
 {
-	AUTO_STRINGS struct strings values = config_values(git_dir, file, "core", "worktree");
+	AUTO_FREE char *path = path_join(git_dir, file);
+	AUTO_STRINGS struct strings values = git_config_values(path, "core.worktree");
 	AUTO_FREE char *back = values.count ? resolve_from(git_dir, values.items[values.count - 1]) : NULL;
 
 	return back && strcmp(back, work_tree) == 0 && is_repository(git_dir);
@@ -204,49 +158,6 @@ void repository_trace_hooks(struct strings *paths, const char *directory, const 
 			free(repository_trace_links(paths, hooks, entry->d_name));
 }
 
-/* The paths that a key gives in a configuration file. Relative ones start at `base`. */
-static struct strings configured_paths(const char *file, const char *section, const char *key,
-				       const char *base, const char *home)
-{
-	AUTO_STRINGS struct strings values = config_values("/", file, section, key);
-	struct strings paths = {0};
-
-	for (size_t i = 0; i < values.count; i++) {
-		bool at_home = strncmp(values.items[i], "~/", 2) == 0;
-
-		if (*values.items[i])
-			strings_take(&paths,
-				     path_join(at_home ? home : base, values.items[i] + (at_home ? 2 : 0)));
-	}
-	return paths;
-}
-
-/* Every file that git may read. Conditions count as met, and a later value does not take back an earlier. */
-static struct strings list_config_files(const char *git_dir, const char *home)
-{
-	const char *base = getenv("XDG_CONFIG_HOME"), *named = getenv("GIT_CONFIG_GLOBAL");
-	struct strings files = {0};
-
-	strings_take(&files, path_join(git_dir, "config"));
-	strings_take(&files, path_join(git_dir, "config.worktree"));
-	strings_take(&files, path_join(home, ".gitconfig"));
-	strings_take(&files, base && *base == '/' ? path_join(base, "git/config")
-						  : path_join(home, ".config/git/config"));
-	strings_add(&files, "/etc/gitconfig");
-	if (named && *named == '/')
-		strings_add(&files, named);
-	for (size_t i = 0; i < files.count; i++) {
-		AUTO_FREE char *parent = path_parent(files.items[i]);
-		AUTO_STRINGS struct strings more =
-			configured_paths(files.items[i], "include", "path", parent, home);
-
-		for (size_t j = 0; j < more.count && files.count < CONFIG_FILES_MAX; j++)
-			if (!strings_contain(&files, more.items[j]))
-				strings_add(&files, more.items[j]);
-	}
-	return files;
-}
-
 static void add_place(struct strings *paths, const char *path)
 {
 	AUTO_FREE char *real = repository_trace_links(paths, "/", path);
@@ -255,20 +166,30 @@ static void add_place(struct strings *paths, const char *path)
 		strings_add(paths, real);
 }
 
-void repository_list_hook_paths(const char *work_tree, const char *git_dir, const char *home,
-				struct strings *paths)
+static void add_hooks(struct strings *paths, const struct strings *values, const char *work_tree,
+		      const char *home)
 {
-	AUTO_STRINGS struct strings files = list_config_files(git_dir, home);
+	for (size_t i = 0; i < values->count; i++) {
+		AUTO_FREE char *hooks = git_config_path(values->items[i], work_tree, home);
 
-	for (size_t i = 0; i < files.count; i++) {
-		AUTO_STRINGS struct strings hooks =
-			configured_paths(files.items[i], "core", "hookspath", work_tree, home);
-
-		add_place(paths, files.items[i]);
-		for (size_t j = 0; j < hooks.count; j++) {
-			add_place(paths, hooks.items[j]);
-			repository_trace_hooks(paths, "/", hooks.items[j]);
+		if (hooks) {
+			add_place(paths, hooks);
+			repository_trace_hooks(paths, "/", hooks);
 		}
 	}
-	repository_trace_hooks(paths, git_dir, "hooks");
+}
+
+void repository_list_hook_paths(const char *work_tree, const struct strings *git_dirs, const char *home,
+				struct strings *paths)
+{
+	AUTO_STRINGS struct strings files = git_config_user_files(home), hooks = {0};
+
+	for (size_t i = 0; i < git_dirs->count; i++) {
+		git_config_add_repository(&files, git_dirs->items[i]);
+		repository_trace_hooks(paths, git_dirs->items[i], "hooks");
+	}
+	hooks = git_config_gather(&files, "core.hookspath", home);
+	for (size_t i = 0; i < files.count; i++)
+		add_place(paths, files.items[i]);
+	add_hooks(paths, &hooks, git_dirs->count ? work_tree : NULL, home);
 }
