@@ -175,6 +175,24 @@ struct strings git_config_variables(void)
 	return pairs;
 }
 
+static void append_quoted(struct buffer *out, const char *text)
+{
+	append(out, '\'');
+	for (; *text; text++)
+		buffer_printf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
+	append(out, '\'');
+}
+
+char *git_config_parameter(const char *key, const char *value)
+{
+	struct buffer word = {0};
+
+	append_quoted(&word, key);
+	append(&word, '=');
+	append_quoted(&word, value);
+	return must_allocate(word.data);
+}
+
 /* `name` in the directory that holds the bin/git on PATH, or NULL. */
 static char *below_prefix(const char *name)
 {

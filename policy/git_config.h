@@ -24,6 +24,9 @@ struct strings git_config_gather(struct strings *files, const char *glob, const 
 /* The keys and values that GIT_CONFIG_COUNT gives, in turn. */
 struct strings git_config_variables(void);
 
+/* A setting as a word of GIT_CONFIG_PARAMETERS. */
+char *git_config_parameter(const char *key, const char *value);
+
 /* The absolute path that a value names, or NULL. A relative one starts at `base`, unless that is NULL. */
 char *git_config_path(const char *value, const char *base, const char *home);
 

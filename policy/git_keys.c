@@ -66,6 +66,10 @@ static bool has_login(const char *text, bool user_counts)
 
 		if (end && (memchr(start, ':', end - start) || (user_counts && !is_ssh)))
 			return true;
+		/* A password may hold a slash. */
+		if (!end && memchr(start, ':', strcspn(start, "/ \t\n")) &&
+		    memchr(start, '@', strcspn(start, " \t\n")))
+			return true;
 	}
 	return false;
 }

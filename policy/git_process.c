@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@
 
 #include "base/cleanup.h"
 #include "base/confinement.h"
+#include "base/listing.h"
 #include "base/path.h"
 #include "base/resolve.h"
 #include "policy/environment.h"
@@ -95,6 +97,35 @@ static int grant_each(int ruleset, const char *const *paths, enum grant what)
 	return err;
 }
 
+static void add_subdirectories(struct strings *trees, const char *directory)
+{
+	AUTO_LISTING DIR *listing = opendir(directory);
+
+	for (const struct dirent *entry; (entry = listing_next(listing));)
+		if (entry->d_type != DT_LNK && *entry->d_name != '.')
+			strings_take(trees, path_join(directory, entry->d_name));
+}
+
+/* Landlock has no exceptions, so for a workspace such as /usr/src/app this grants what lies around it. */
+static int grant_system(int ruleset, const struct policy *policy)
+{
+	AUTO_STRINGS struct strings trees = {0};
+	int err = 0;
+
+	for (const char *const *tree = system_trees; *tree; tree++)
+		strings_add(&trees, *tree);
+	for (size_t i = 0; !err && i < trees.count; i++) {
+		const char *tree = trees.items[i];
+
+		if (is_for_programs(policy, tree))
+			err = grant(ruleset, tree, GRANT_READ | GRANT_EXECUTE);
+		else if (strcmp(tree, policy_find_home()) != 0 &&
+			 !(policy->workspace && path_below(tree, policy->workspace)))
+			add_subdirectories(&trees, tree);
+	}
+	return err;
+}
+
 /* Filters are programs too, and those in PREFIX/bin need their libraries. */
 static int grant_programs(int ruleset, const struct policy *policy, const char *directory)
 {
@@ -114,7 +145,7 @@ static int grant_programs(int ruleset, const struct policy *policy, const char *
 static int restrict_files(const struct policy *policy, const struct git_call *call, struct strings *programs)
 {
 	AUTO_CLOSE int ruleset = ruleset_create(LEEWAY_NONE);
-	int err = ruleset < 0 ? ruleset : grant_each(ruleset, system_trees, GRANT_READ | GRANT_EXECUTE);
+	int err = ruleset < 0 ? ruleset : grant_system(ruleset, policy);
 
 	strings_take(programs, path_parent(git_program(policy)));
 	for (size_t i = 0; !err && i < programs->count; i++)
@@ -134,6 +165,16 @@ static int restrict_files(const struct policy *policy, const struct git_call *ca
 #define ON(call, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), RETURN(action)
 #define REFUSE(call) ON(call, SECCOMP_RET_ERRNO | EPERM)
 #define PRETEND(call) ON(call, SECCOMP_RET_ERRNO)
+#define REFUSE_IF(call, argument, mask, value) \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 5), \
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[argument])), \
+	BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask), \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), RETURN(SECCOMP_RET_ERRNO | EPERM), \
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))
+/* Before Linux 6.2, Landlock lets these empty a file that may only be read. */
+#define REFUSE_TRUNCATING(call, argument) \
+	REFUSE_IF(call, argument, O_TRUNC | O_ACCMODE, O_TRUNC), \
+	REFUSE_IF(call, argument, O_TRUNC | O_ACCMODE, O_TRUNC | O_ACCMODE)
 
 /* What Landlock leaves open on some kernel: sockets, other processes, and the attributes of any file. */
 static const struct sock_filter filter[] = {
@@ -152,6 +193,8 @@ static const struct sock_filter filter[] = {
 	REFUSE(lremovexattr), REFUSE(fremovexattr), REFUSE(chown), REFUSE(lchown), REFUSE(fchown), REFUSE(fchownat),
 	PRETEND(chmod), PRETEND(fchmod), PRETEND(fchmodat),
 	PRETEND(utime), PRETEND(utimes), PRETEND(futimesat), PRETEND(utimensat),
+	REFUSE_TRUNCATING(open, 1), REFUSE_TRUNCATING(openat, 2), REFUSE_IF(clone, 0, CLONE_NEWUSER, CLONE_NEWUSER),
+	REFUSE_IF(fcntl, 1, ~0U, F_SETOWN), REFUSE_IF(fcntl, 1, ~0U, F_SETOWN_EX),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 1, 0), RETURN(SECCOMP_RET_ALLOW),
 	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1), RETURN(SECCOMP_RET_ALLOW), RETURN(SECCOMP_RET_ERRNO | EPERM),

@@ -73,6 +73,27 @@ static char *read_trusted_link(const char *path, void *policy)
 	return git_guests_may_write(policy, path) ? NULL : read_host_link(path, NULL);
 }
 
+static bool is_secret(const struct policy *policy, const char *real)
+{
+	return policy_classify_file(policy, real, false) & (FILE_SECRET | FILE_DENIED);
+}
+
+static enum git_key_kind classify(const struct policy *policy, const struct git_setting *setting)
+{
+	AUTO_FREE char *real = setting->file ? path_resolve_on_host(setting->file) : NULL;
+
+	return real && is_secret(policy, real) ? GIT_KEY_WITHHELD
+					       : git_key_classify(setting->key, setting->value);
+}
+
+/* The user's settings may include a file of the workspace, which must not choose what else a guest sees. */
+static bool may_name_files(const struct policy *policy, const struct git_setting *setting)
+{
+	AUTO_FREE char *real = setting->file ? path_resolve_on_host(setting->file) : NULL;
+
+	return setting->value && !(real && git_guests_may_write(policy, real));
+}
+
 /* A link that a guest can have made is not followed, since it could lead to any file of the user's. */
 static void append_file(const struct policy *policy, const char *path, struct buffer *out)
 {
@@ -83,8 +104,8 @@ static void append_file(const struct policy *policy, const char *path, struct bu
 	AUTO_BUFFER struct buffer text = {.limit = NAMED_FILE_MAX};
 	struct stat status;
 
-	if (fd >= 0 && !(policy_classify_file(policy, real, false) & (FILE_SECRET | FILE_DENIED)) &&
-	    fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && buffer_read(&text, fd) == 0)
+	if (fd >= 0 && !is_secret(policy, real) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	    buffer_read(&text, fd) == 0)
 		buffer_append(out, text.data, text.size);
 }
 
@@ -110,11 +131,11 @@ void git_user_settings(const struct policy *policy, struct buffer *config, struc
 	for (size_t at = 0; git_listing_next(&listing, &at, &setting);) {
 		if (!git_key_matches(setting.scope, "system global command"))
 			continue;
-		if (strcmp(setting.key, "core.excludesfile") == 0)
+		if (strcmp(setting.key, "core.excludesfile") == 0 && may_name_files(policy, &setting))
 			ignore_file = setting.value;
-		else if (strcmp(setting.key, "core.attributesfile") == 0)
+		else if (strcmp(setting.key, "core.attributesfile") == 0 && may_name_files(policy, &setting))
 			attributes_file = setting.value;
-		else if (git_key_classify(setting.key, setting.value) == GIT_KEY_PLAIN)
+		else if (classify(policy, &setting) == GIT_KEY_PLAIN)
 			append_setting(config, setting.key, setting.value);
 		else
 			append_withheld(config, setting.key);
@@ -167,14 +188,16 @@ static struct buffer *refer_to_extra(struct writer *writer, struct buffer *out, 
 static void carry_file(struct writer *writer, const struct git_setting *setting, struct buffer *out)
 {
 	AUTO_FREE char *path = git_config_path(setting->value, NULL, policy_find_home());
+	AUTO_FREE char *real = path ? path_resolve_on_host(path) : NULL;
 	AUTO_BUFFER struct buffer text = {0};
 	struct buffer *extra;
 
-	if (!path || is_shown(writer->policy, path)) {
-		append_setting(out, setting->key, setting->value);
+	if (!real || is_shown(writer->policy, real)) {
+		append_setting(out, setting->key, real && strcmp(real, path) != 0 ? real : setting->value);
 		return;
 	}
-	append_file(writer->policy, path, &text);
+	if (may_name_files(writer->policy, setting))
+		append_file(writer->policy, path, &text);
 	if (!text.size) {
 		append_setting(out, setting->key, "/dev/null");
 		return;
@@ -233,6 +256,16 @@ static bool is_read_inside(const struct policy *policy, const struct git_setting
 	return !included || is_shown(policy, included);
 }
 
+static bool is_in_variable(const struct policy *policy, const struct git_setting *setting)
+{
+	AUTO_FREE char *word = git_config_parameter(setting->key, setting->value ?: "");
+
+	for (char **entry = policy->environment; !setting->file && *entry; entry++)
+		if (text_starts_with(*entry, "GIT_CONFIG_PARAMETERS="))
+			return strcasestr(*entry, word);
+	return false;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it. */
 static void carry_listing(struct writer *writer, struct buffer *listing, struct buffer *out);
 
@@ -259,9 +292,10 @@ static void carry_listing(struct writer *writer, struct buffer *listing, struct 
 	struct git_setting setting;
 
 	for (size_t at = 0; git_listing_next(listing, &at, &setting);) {
-		enum git_key_kind kind = git_key_classify(setting.key, setting.value);
+		enum git_key_kind kind = classify(writer->policy, &setting);
 
-		if (is_read_inside(writer->policy, &setting, kind))
+		if (is_read_inside(writer->policy, &setting, kind) ||
+		    is_in_variable(writer->policy, &setting))
 			continue;
 		if (kind == GIT_KEY_PLAIN)
 			append_setting(out, setting.key, setting.value);

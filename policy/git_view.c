@@ -5,6 +5,7 @@
 #include "policy/environment.h"
 #include "policy/git.h"
 #include "policy/git_config.h"
+#include "policy/git_keys.h"
 
 typedef int generator(const struct policy *policy, struct buffer *content);
 
@@ -66,16 +67,13 @@ static void set_default(struct strings *environment, const char *name, const cha
 		environment_set(environment, name, value);
 }
 
-void view_add_git_settings(struct view *view, struct strings *environment)
+static void pass_variables(struct strings *environment)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(passed_variables); i++)
 		set_default(environment, passed_variables[i], getenv(passed_variables[i]));
 	/* The file that it names comes with the user's settings, in place of the system's. */
 	if (getenv("GIT_CONFIG_SYSTEM"))
 		set_default(environment, "GIT_CONFIG_NOSYSTEM", "1");
-	if (user_has_settings(view->home))
-		for (unsigned file = 0; file < GIT_FILES; file++)
-			add_file(view, file);
 }
 
 static bool system_mentions_signing(const char *home)
@@ -87,12 +85,34 @@ static bool system_mentions_signing(const char *home)
 	return values.count > 0;
 }
 
-/* Not GIT_CONFIG_COUNT, which policies set. Git adds to this one what `git -c` gives. */
-void view_stop_git_signing(const struct view *view, const struct strings *git_dirs,
-			   struct strings *environment)
+/*
+ * Only a variable outranks a repository's settings: as GIT_CONFIG_COUNT does outside, and to stop signing,
+ * for which a guest has no keys. Git adds to this one what `git -c` gives, and the other is left to policies.
+ */
+static void set_parameters(struct strings *environment, bool with_users)
 {
-	if (git_dirs->count || user_has_settings(view->home) || system_mentions_signing(view->home))
-		set_default(environment, "GIT_CONFIG_PARAMETERS",
-			    "'commit.gpgsign=false' 'tag.gpgsign=false' 'tag.forcesignannotated=false' "
-			    "'push.gpgsign=false'");
+	AUTO_STRINGS struct strings given = with_users ? git_config_variables() : (struct strings){0};
+	AUTO_BUFFER struct buffer words = {0};
+
+	buffer_append_string(&words, "'commit.gpgsign=false' 'tag.gpgsign=false' "
+				     "'tag.forcesignannotated=false' 'push.gpgsign=false'");
+	for (size_t i = 0; i < given.count; i += 2) {
+		AUTO_FREE char *word = git_config_parameter(given.items[i], given.items[i + 1]);
+
+		if (git_key_classify(given.items[i], given.items[i + 1]) == GIT_KEY_PLAIN)
+			buffer_printf(&words, " %s", word);
+	}
+	set_default(environment, "GIT_CONFIG_PARAMETERS", words.data);
+}
+
+void view_prepare_git(struct view *view, bool is_isolated, bool has_repository, struct strings *environment)
+{
+	bool has_settings = !is_isolated && user_has_settings(view->home);
+
+	if (!is_isolated)
+		pass_variables(environment);
+	for (unsigned file = 0; has_settings && file < GIT_FILES; file++)
+		add_file(view, file);
+	if (has_settings || has_repository || system_mentions_signing(view->home))
+		set_parameters(environment, has_settings);
 }

@@ -3,9 +3,5 @@
 
 #include "policy/view.h"
 
-/* The user's settings, as files that are made when a guest first looks at one, and as variables. */
-void view_add_git_settings(struct view *view, struct strings *environment);
-
-/* A guest has no keys, and only a variable outranks the settings of a repository. */
-void view_stop_git_signing(const struct view *view, const struct strings *git_dirs,
-			   struct strings *environment);
+/* Adds the user's settings, as variables and as files that are made on first use, and turns signing off. */
+void view_prepare_git(struct view *view, bool is_isolated, bool has_repository, struct strings *environment);

@@ -203,9 +203,8 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 
 		view_add_toolchains(view, environment);
 		view_keep_rootfs(view, first);
-		view_add_git_settings(view, environment);
 	}
-	view_stop_git_signing(view, &policy->files->git_dirs, environment);
+	view_prepare_git(view, settings->isolated, policy->files->git_dirs.count > 0, environment);
 	if (policy->fake_identities)
 		view_open_way_through_home(view);
 	if (settings->fake_root)

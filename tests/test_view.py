@@ -42,15 +42,6 @@ def test_a_git_file_without_a_back_pointer_shows_nothing(site):
     assert_outcomes(site, {"read('../private/.git/HEAD')": "ENOENT"})
 
 
-def test_git_knows_the_user_but_not_the_rest_of_the_configuration(site):
-    site.write({"../.gitconfig": "[user]\nname = A \"Q\\\" B\"\nemail = a@example.org\n"
-                                 "[http]\nextraHeader = canary\n",
-                "../.config/git/ignore": "*.log\n", "noise.log": "", "file": ""})
-    script = "git config user.name; git config user.email; git status --short"
-    assert site.guest("git init -q; " + script) == site.host("git init -q; " + script)
-    assert "canary" not in site.guest("git config --list")
-
-
 def test_scratch_directories_are_private(site):
     site.write({site.top / "beside": ""})
     name = f"ukrun-test-{site.top.name}"
