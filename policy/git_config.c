@@ -79,7 +79,7 @@ static void append_escaped(struct buffer *value, char letter)
 						     : letter));
 }
 
-static char *read_value(struct reader *reader)
+static char *read_value(struct reader *reader, bool keeps_tabs)
 {
 	AUTO_BUFFER struct buffer value = {0};
 	size_t length = 0; /* without the space at the end */
@@ -92,7 +92,7 @@ static char *read_value(struct reader *reader)
 		}
 		if (!quoted && is_space(letter)) {
 			if (value.size)
-				append(&value, letter);
+				append(&value, (char)(keeps_tabs ? letter : ' '));
 			continue;
 		}
 		if (letter == '"')
@@ -106,14 +106,25 @@ static char *read_value(struct reader *reader)
 	return must_allocate(strndup(value.data ?: "", length));
 }
 
+/* Git 2.39 reads an unquoted tab in a value as a space, and a current one keeps it, so both count. */
 static void read_setting(struct reader *reader, char letter, const char *section, struct strings *pairs)
 {
 	AUTO_BUFFER struct buffer name = {0};
+	struct reader start;
 
 	for (letter = read_name(reader, letter, &name); letter == ' ' || letter == '\t';)
 		letter = next(reader);
-	strings_take(pairs, string_format("%s%s", section, name.data ?: ""));
-	strings_take(pairs, letter == '=' ? read_value(reader) : string_copy("true"));
+	start = *reader;
+	for (int keeps_tabs = 0; keeps_tabs < 2; keeps_tabs++) {
+		AUTO_FREE char *value = NULL;
+
+		*reader = start;
+		value = letter == '=' ? read_value(reader, keeps_tabs) : string_copy("true");
+		if (keeps_tabs && strcmp(value, pairs->items[pairs->count - 1]) == 0)
+			return;
+		strings_take(pairs, string_format("%s%s", section, name.data ?: ""));
+		strings_add(pairs, value);
+	}
 }
 
 /* Keys and values in turn. Git refuses a malformed file, so it does not matter what such a one gives. */

@@ -206,16 +206,18 @@ SPELLINGS = [
     '\ufeff[core]\r\n\thooksPath = "to"ol\\\r\ns\r\n',
     '[core]hooksPath = " a#\\"\\t" b  \n[corexx]\nhooksPath = plain\n[core "sub"]\nhooksPath = plain\n',
     '[alias]\nx = \\\n[user]\n[core]\n# \\\nhooksPath = tools\nx = "\\\nhooksPath = plain"',
+    '[core]\nhooksPath = a\tb',
     '[includeIf "gitdir:wor[k]/"]\npath = ../more\n',
     '[core]\nhooksPath = ~root/..{workspace}/tools\n',
-    '[core]\nhooksPath = %(prefix)/..{workspace}/tools\n',
+    '[core]\nhooksPath = %(prefix)/{up}{workspace}/tools\n',
 ]
 
 
-def test_protected_paths_are_read_as_git_reads_them(site):
+def test_protected_paths_are_read_as_git_reads_them(any_git, site):
     site.host("git init -q")
     for text in SPELLINGS:
-        site.write({".git/config": text.format(workspace=site.workspace), "more": "[core]\nhooksPath = tools"})
+        site.write({".git/config": text.format(workspace=site.workspace, up="../" * 20),
+                    "more": "[core]\nhooksPath = tools"})
         hooks = site.host("git config --type=path core.hooksPath").removesuffix("\n")
         assert_outcomes(site, {f"mkdir({hooks.rpartition('/')[2]!r})": "EACCES", "write('plain')": None}, "--rw=.")
 
