@@ -9,13 +9,16 @@
 #include "base/cleanup.h"
 #include "base/listing.h"
 #include "base/sparse.h"
+#include "store/pending.h"
 
 enum {
 	NS_PER_SECOND = 1000000000,
-	CHUNK_SIZE = 64 << 10,
+	CHUNK_SIZE = 32 << 10,
+	/* Up to this, looking for holes and sharing blocks cost more than they save. */
+	SMALL_FILE_MAX = 16 << 10,
 };
 
-int disk_open(const char *path, int flags)
+int disk_open_at(int dirfd, const char *path, int flags)
 {
 	/* Without blocking, since a FIFO may have taken the file's place. */
 	struct open_how how = {
@@ -23,9 +26,14 @@ int disk_open(const char *path, int flags)
 			 (flags & O_PATH ? 0 : O_NOCTTY | O_NONBLOCK),
 		.resolve = RESOLVE_NO_SYMLINKS,
 	};
-	int fd = or_errno((int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)));
+	int fd = or_errno((int)syscall(SYS_openat2, dirfd, path, &how, sizeof(how)));
 
 	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
+}
+
+int disk_open(const char *path, int flags)
+{
+	return disk_open_at(AT_FDCWD, path, flags);
 }
 
 int disk_open_prefix(const char *path, size_t length, int flags)
@@ -43,6 +51,21 @@ int disk_open_parent(const char *path)
 static int64_t to_ns(struct timespec time)
 {
 	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec);
+}
+
+static struct store_version version_of(const struct stat *status)
+{
+	return (struct store_version){(int64_t)status->st_ino, status->st_mode, status->st_size,
+				      to_ns(status->st_mtim), to_ns(status->st_ctim)};
+}
+
+int disk_look_at(int dirfd, const char *name, struct store_version *version)
+{
+	struct stat status;
+	int err = dirfd < 0 ? dirfd : or_errno(fstatat(dirfd, name, &status, AT_SYMLINK_NOFOLLOW));
+
+	*version = err ? (struct store_version){0} : version_of(&status);
+	return err == -ENOENT ? 0 : err;
 }
 
 int disk_look(const char *path, struct store_version *version, char **target)
@@ -63,8 +86,7 @@ int disk_look(const char *path, struct store_version *version, char **target)
 			return last_error();
 		*target = must_allocate(strndup(text, length));
 	}
-	*version = (struct store_version){(int64_t)status.st_ino, status.st_mode, status.st_size,
-					  to_ns(status.st_mtim), to_ns(status.st_ctim)};
+	*version = version_of(&status);
 	return 0;
 }
 
@@ -77,7 +99,8 @@ int disk_list(const char *path, struct strings *names)
 	AUTO_LISTING DIR *listing = must_allocate(listing_adopt(fd));
 
 	for (const struct dirent *entry; (entry = listing_next(listing));)
-		strings_add(names, entry->d_name);
+		if (!pending_is_temporary(entry->d_name))
+			strings_add(names, entry->d_name);
 	return -errno;
 }
 
@@ -87,24 +110,38 @@ bool version_equal(const struct store_version *a, const struct store_version *b)
 	       a->ctime == b->ctime;
 }
 
-static int create(int dirfd, const char *name)
+static int create(int dirfd, const char *name, mode_t mode)
 {
-	return or_errno(openat(dirfd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+	return or_errno(openat(dirfd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
 }
 
-int disk_copy(int from, int dirfd, const char *name)
+static int copy_data(int from, int to, off_t size)
 {
-	AUTO_CLOSE int to = from < 0 ? from : create(dirfd, name);
+	char data[SMALL_FILE_MAX];
+
+	if (size <= SMALL_FILE_MAX && pread(from, data, size, 0) == size)
+		return buffer_write(&(struct buffer){.data = data, .size = size}, to);
+	return sparse_copy(from, to, size);
+}
+
+int disk_copy_as(int from, int dirfd, const char *name, mode_t mode)
+{
+	AUTO_CLOSE int to = from < 0 ? from : create(dirfd, name, mode);
 	struct stat status;
 
 	if (to < 0 || fstat(from, &status) < 0)
 		return to < 0 ? to : last_error();
-	return sparse_copy(from, to, status.st_size) ?: take_fd(&to);
+	return copy_data(from, to, status.st_size) ?: take_fd(&to);
+}
+
+int disk_copy(int from, int dirfd, const char *name)
+{
+	return disk_copy_as(from, dirfd, name, S_IRUSR | S_IWUSR);
 }
 
 int disk_write(const struct buffer *content, int dirfd, const char *name)
 {
-	AUTO_CLOSE int fd = create(dirfd, name);
+	AUTO_CLOSE int fd = create(dirfd, name, S_IRUSR | S_IWUSR);
 
 	return fd < 0 ? fd : buffer_write(content, fd);
 }
@@ -127,7 +164,7 @@ static off_t next_data(int a, int b, off_t at, off_t size)
 
 bool disk_same_content(int a, int b)
 {
-	static char left[CHUNK_SIZE], right[CHUNK_SIZE];
+	char left[CHUNK_SIZE], right[CHUNK_SIZE];
 	struct stat one, other;
 
 	if (a < 0 || b < 0 || fstat(a, &one) < 0 || fstat(b, &other) < 0 || one.st_size != other.st_size)

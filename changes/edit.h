@@ -17,6 +17,23 @@ int edit_copy_tree(const struct review *review, int64_t id);
 /* Makes what is shown at `path` independent of a host file there that is about to get this mode, or go. */
 int edit_keep(const struct review *review, const char *path, mode_t coming);
 
+#define AUTO_KEEPER __attribute__((cleanup(keeper_free)))
+
+/* Remembers the last file's directory. Set `review` and leave the rest 0. Free it before any other edit. */
+struct keeper {
+	const struct review *review;
+	char *path;
+	struct shown directory;
+};
+
+void keeper_free(struct keeper *keeper);
+
+/*
+ * edit_keep() for a run of files. If `twin`, a file of ours in `twin_dir` that will not change, has the
+ * host's content, it serves in place of a copy.
+ */
+int edit_keep_file(struct keeper *keeper, const char *path, mode_t coming, int twin_dir, const char *twin);
+
 /* Records the host's present file as the one that the sandbox's version of `path` is based on. */
 int edit_rebase(const struct review *review, const char *path, bool in_conflict);
 

@@ -13,7 +13,25 @@ enum {
 	COVERED_TEXT_MAX = 256 << 10
 };
 
-static int copy_content(const struct review *review, const struct shown *file, int64_t id)
+struct twin {
+	int dir;
+	const char *name;
+};
+
+/* One with other names may be a snapshot's, whose times must stay. Returns it, open. */
+static int link_twin(const struct twin *twin, int original, const struct store_file *content)
+{
+	AUTO_CLOSE int fd = twin ? disk_open_at(twin->dir, twin->name, O_RDONLY) : -1;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || status.st_nlink != 1 || !disk_same_content(fd, original) ||
+	    linkat(twin->dir, twin->name, content->dir, content->name, 0) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+static int copy_content(const struct review *review, const struct shown *file, const struct twin *twin,
+			int64_t id)
 {
 	AUTO_CLOSE int from = shown_open(review, file), to = -1;
 	struct store_file content;
@@ -22,7 +40,9 @@ static int copy_content(const struct review *review, const struct shown *file, i
 
 	if (err)
 		return err;
-	to = disk_copy(from, content.dir, content.name);
+	to = link_twin(twin, from, &content);
+	if (to < 0)
+		to = disk_copy(from, content.dir, content.name);
 	if (to < 0 || fstat(from, &status) < 0)
 		return to < 0 ? to : last_error();
 	return or_errno(futimens(to, (struct timespec[]){status.st_atim, status.st_mtim}));
@@ -35,7 +55,8 @@ static int put_entry(const struct review *review, int64_t parent, const char *na
 }
 
 /* Returns the id of a new node that stands for a host file, and for a directory shows the host's. */
-static int64_t copy_up(const struct review *review, int64_t parent, const struct shown *file)
+static int64_t copy_up(const struct review *review, int64_t parent, const struct shown *file,
+		       const struct twin *twin)
 {
 	bool is_directory = S_ISDIR(file->is.mode);
 	struct store_node row = {
@@ -56,7 +77,7 @@ static int64_t copy_up(const struct review *review, int64_t parent, const struct
 
 	if (!err && S_ISREG(row.mode)) {
 		row.content = row.id;
-		err = copy_content(review, file, row.id);
+		err = copy_content(review, file, twin, row.id);
 	}
 	if (!err)
 		err = store_put_node(review->store, &row);
@@ -105,7 +126,7 @@ static int copy_child(const struct review *review, const struct shown *directory
 	if (!is_ordinary(file.is.mode) ||
 	    (!path_below(path, review->policy->workspace) && !(file.is.mode & S_IROTH)))
 		return 0;
-	id = copy_up(review, directory->id, &file);
+	id = copy_up(review, directory->id, &file, NULL);
 	if (id < 0)
 		return id == -EACCES ? 0 : (int)id;
 	if (S_ISDIR(file.is.mode))
@@ -150,7 +171,7 @@ static int make_way(const struct review *review, const char *path, struct shown 
 
 		err = shown_below(review, &above, names.items[i], directory);
 		if (!err && S_ISDIR(directory->is.mode) && !directory->id) {
-			directory->id = copy_up(review, above.id, directory);
+			directory->id = copy_up(review, above.id, directory, NULL);
 			err = directory->id < 0 ? (int)directory->id : 0;
 		}
 	}
@@ -159,23 +180,53 @@ static int make_way(const struct review *review, const char *path, struct shown 
 	return err;
 }
 
-int edit_keep(const struct review *review, const char *path, mode_t coming)
+void keeper_free(struct keeper *keeper)
 {
-	AUTO_SHOWN struct shown parent = {0}, file = {0};
-	AUTO_FREE char *above = path_parent(path);
-	int err = make_way(review, above, &parent);
+	free(take_pointer(keeper->path));
+	shown_free(&keeper->directory);
+}
 
-	if (!err && parent.id)
-		err = shown_below(review, &parent, basename(path), &file);
-	if (err || !parent.id)
+static int enter_parent(struct keeper *keeper, const char *path)
+{
+	AUTO_FREE char *above = path_parent(path);
+
+	if (keeper->path && strcmp(keeper->path, above) == 0)
+		return 0;
+	keeper_free(keeper);
+	keeper->path = take_pointer(above);
+	return make_way(keeper->review, keeper->path, &keeper->directory);
+}
+
+static int keep(struct keeper *keeper, const char *path, mode_t coming, const struct twin *twin)
+{
+	const struct review *review = keeper->review;
+	const struct shown *parent = &keeper->directory;
+	AUTO_SHOWN struct shown file = {0};
+	int err = enter_parent(keeper, path);
+
+	if (!err && parent->id)
+		err = shown_below(review, parent, basename(path), &file);
+	if (err || !parent->id)
 		return err;
 	if (!file.is.mode)
-		return coming ? put_entry(review, parent.id, basename(path), 0) : 0;
+		return coming ? put_entry(review, parent->id, basename(path), 0) : 0;
 	if (!file.id && is_ordinary(file.is.mode))
-		file.id = copy_up(review, parent.id, &file);
+		file.id = copy_up(review, parent->id, &file, twin);
 	if (file.id < 0)
 		return (int)file.id;
 	return shown_is_in_place(&file, path) ? take_over(review, &file, !S_ISDIR(coming)) : 0;
+}
+
+int edit_keep(const struct review *review, const char *path, mode_t coming)
+{
+	AUTO_KEEPER struct keeper keeper = {.review = review};
+
+	return keep(&keeper, path, coming, NULL);
+}
+
+int edit_keep_file(struct keeper *keeper, const char *path, mode_t coming, int twin_dir, const char *twin)
+{
+	return keep(keeper, path, coming, &(struct twin){twin_dir, twin});
 }
 
 static bool read_mergeable(const struct review *review, const struct shown *file, struct buffer *text)

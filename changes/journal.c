@@ -6,7 +6,9 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/resolve.h"
+#include "changes/attributes.h"
 
 struct step_name step_saved_name(const struct step *step, const char *suffix)
 {
@@ -21,20 +23,41 @@ struct step_name step_temporary_name(const struct journal *journal, const struct
 {
 	struct step_name name;
 
-	snprintf(name.text, sizeof(name.text), ".ukrun-%" PRIx64 "-%zu.%s", journal->token, step->number,
-		 suffix);
+	snprintf(name.text, sizeof(name.text), JOURNAL_TEMPORARY_PREFIX "%" PRIx64 "-%zu.%s", journal->token,
+		 step->number, suffix);
 	return name;
+}
+
+void journal_show_progress(struct journal *journal, const char *title)
+{
+	journal->progress.title = title;
+	journal->progress.total = journal->count;
+	journal->progress.done = 0;
+}
+
+static void free_steps(struct journal *journal)
+{
+	HASH_CLEAR(hh, journal->by_path);
+	for (size_t i = 0; i < journal->count; i++) {
+		AUTO_FREE struct step *step = journal->steps[i];
+
+		free(step->path);
+		free(step->had);
+		free(step->gets);
+	}
+	free(journal->steps);
 }
 
 void journal_free(struct journal *journal)
 {
+	AUTO_FREE struct journal *reversed = journal->reversed;
+
 	progress_end(&journal->progress);
-	HASH_CLEAR(hh, journal->by_path);
-	for (size_t i = 0; i < journal->count; i++) {
-		free(journal->steps[i]->path);
-		free(journal->steps[i]);
+	free_steps(journal);
+	if (reversed) {
+		free_steps(reversed);
+		cleanup_close(&reversed->dir);
 	}
-	free(journal->steps);
 	if (!journal->path)
 		return;
 	cleanup_close(&journal->dir);
@@ -69,43 +92,105 @@ struct step *journal_find(const struct journal *journal, const char *path, size_
 	return step;
 }
 
-static size_t find_anchor(const struct journal *journal, const char *path)
+bool step_builds_directory(const struct journal *journal, const struct step *step)
 {
-	size_t length = strrchr(path, '/') - path;
-	const struct step *parent = journal_find(journal, path, length);
+	return journal->format > 1 && S_ISDIR(step->after) && !S_ISDIR(step->before.mode);
+}
 
+size_t step_find_place(const struct journal *journal, struct step *step)
+{
+	size_t length = strrchr(step->path, '/') - step->path;
+	const struct step *parent = journal_find(journal, step->path, length);
+
+	if (parent && step_builds_directory(journal, parent))
+		step->carrier = parent->carrier ?: parent;
 	return !parent || (S_ISDIR(parent->before.mode) && S_ISDIR(parent->after)) ? length : parent->anchor;
 }
 
-/* A symlink is saved as a file that holds its text. A content file is shared: no run writes to such a one. */
+/* A content file is shared, since no run writes to such a one; and so is what the last apply has saved. */
+static bool share(const struct journal *journal, const struct shown *file, const char *name)
+{
+	struct store_file content;
+
+	if (file->id)
+		return store_file(journal->review->store, file->content, &content) == 0 &&
+		       linkat(content.dir, content.name, journal->dir, name, 0) == 0;
+	return journal->reversed && path_below(file->source, journal->review->sandbox->path) &&
+	       linkat(AT_FDCWD, file->source, journal->dir, name, 0) == 0;
+}
+
+/* A symlink is saved as a file that holds its text. */
 static int save(const struct journal *journal, const struct shown *file, const char *name)
 {
 	AUTO_CLOSE int from = -1, to = -1;
-	struct store_file content;
 
 	if (file->target)
 		return disk_write(&(struct buffer){.data = file->target, .size = strlen(file->target)},
 				  journal->dir, name);
-	if (!S_ISREG(file->is.mode))
-		return 0;
-	if (file->id && store_file(journal->review->store, file->content, &content) == 0 &&
-	    linkat(content.dir, content.name, journal->dir, name, 0) == 0)
+	if (!S_ISREG(file->is.mode) || share(journal, file, name))
 		return 0;
 	from = shown_open(journal->review, file);
 	to = disk_copy(from, journal->dir, name);
 	return to < 0 ? to : 0;
 }
 
+/*
+ * No other name may lead to it. Whoever still has it open may write to it, so it must not be one to which
+ * unapply would give privileges.
+ */
+static bool can_keep_original(const struct journal *journal, const struct step *step,
+			      const struct statx *file)
+{
+	const struct statx *home = &journal->home;
+
+	return S_ISREG(file->stx_mode) && file->stx_nlink == 1 && file->stx_mnt_id == home->stx_mnt_id &&
+	       file->stx_dev_major == home->stx_dev_major && file->stx_dev_minor == home->stx_dev_minor &&
+	       file->stx_uid == home->stx_uid &&
+	       (file->stx_mode & (S_IRUSR | S_ISUID | S_ISGID)) == S_IRUSR &&
+	       !attributes_grant_capabilities(step->had);
+}
+
+/* No unapply is ever taken back, so it needs no copy of what it replaces. */
+static int save_old(const struct journal *journal, struct step *step, const struct shown *host)
+{
+	struct statx file;
+	int err = or_errno(
+		statx(AT_FDCWD, step->path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_MNT_ID, &file));
+
+	if (!err)
+		err = attributes_save(step->path, file.stx_uid, file.stx_gid, &step->had);
+	if (err || step->flags & STEP_REVERSAL)
+		return err == -ENOENT ? -ESTALE : err;
+	if (!can_keep_original(journal, step, &file))
+		return save(journal, host, step_saved_name(step, "old").text);
+	step->flags |= STEP_KEEPS_ORIGINAL;
+	return 0;
+}
+
+static int recall_attributes(struct journal *journal, struct step *step)
+{
+	int err = journal->reversed ? 0 : journal_read_reversed(journal);
+	const struct step *done =
+		err ? NULL : journal_find(journal->reversed, step->path, strlen(step->path));
+
+	if (done && done->had && (done->before.mode & S_IFMT) == (step->after & S_IFMT))
+		step->gets = string_copy(done->had);
+	return err;
+}
+
 int journal_add(struct journal *journal, const char *path, const struct shown *host,
 		const struct source *source, unsigned flags)
 {
-	struct step *step = journal_append(journal, path, flags);
-	int err = save(journal, host, step_saved_name(step, "old").text);
+	struct step *step = journal_append(journal, path, flags & ~STEP_KEEPS_ORIGINAL);
+	int err;
 
 	step->before = host->is;
 	step->after = source->mode;
-	step->anchor = find_anchor(journal, path);
+	step->anchor = step_find_place(journal, step);
 	progress_step(&journal->progress);
+	err = host->is.mode ? save_old(journal, step, host) : 0;
+	if (!err && flags & STEP_REVERSAL)
+		err = recall_attributes(journal, step);
 	if (!err && source->data)
 		err = disk_write(source->data, journal->dir, step_saved_name(step, "new").text);
 	else if (!err && source->file)
@@ -118,8 +203,12 @@ int journal_add(struct journal *journal, const char *path, const struct shown *h
 int journal_add_parents(struct journal *journal, const char *path, unsigned flags)
 {
 	struct source directory = {.mode = S_IFDIR | 0755};
+	const struct step *nearest = journal_find(journal, path, strrchr(path, '/') - path);
+	AUTO_CLOSE int existing = nearest ? -1 : disk_open_parent(path);
 	int err = 0;
 
+	if (nearest || existing >= 0)
+		return 0;
 	for (const char *end = path; !err && (end = strchr(end + 1, '/'));) {
 		AUTO_FREE char *parent = must_allocate(strndup(path, end - path));
 		struct shown host = {0};

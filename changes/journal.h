@@ -1,6 +1,6 @@
 /*
  * Changes the host all at once or not at all. A journal lists the steps, and its directory holds each file's
- * old and new content, so it can be completed, undone or reversed without the layer. docs/changes.md has the
+ * old and new content, so it can be completed, undone or reversed without the layer. docs/journal.md has the
  * format and the phases.
  */
 #pragma once
@@ -9,9 +9,9 @@
 
 #include "base/progress.h"
 #include "changes/shown.h"
+#include "store/pending.h"
 
 #define AUTO_JOURNAL __attribute__((cleanup(journal_free)))
-#define JOURNAL_UNDER_WAY "applying"
 #define JOURNAL_DONE "applied"
 
 enum step_flag {
@@ -27,6 +27,10 @@ enum step_flag {
 	STEP_ADOPT_WHOLE = 1 << 7,
 	STEP_FORGET = 1 << 8,
 	STEP_IN_LAYER = STEP_ADOPT | STEP_ADOPT_WHOLE | STEP_FORGET,
+
+	/* The journal sets this: it saves the old file by linking it when it is retired, not by copying it.
+	 */
+	STEP_KEEPS_ORIGINAL = 1 << 16,
 };
 
 struct step {
@@ -34,19 +38,12 @@ struct step {
 	size_t number;
 	unsigned flags;
 	struct store_version before;
-	mode_t after;  /* 0: nothing */
-	size_t anchor; /* the length of the nearest parent that exists both before and after */
+	mode_t after;               /* 0: nothing */
+	size_t anchor;              /* the length of the nearest parent that exists both before and after */
+	const struct step *carrier; /* the topmost new directory above it, or NULL */
+	/* As changes/attributes.h has them, or NULL: the old file's, and those that a reversal restores. */
+	char *had, *gets;
 	UT_hash_handle hh;
-};
-
-/* The journal's file has the name of the last phase that it has reached. */
-enum phase {
-	PHASE_NONE,
-	PHASE_PREPARED,
-	PHASE_PLACED,
-	PHASE_SWITCHED,
-	PHASE_REVERTING,
-	PHASE_REVERTED,
 };
 
 struct journal {
@@ -56,9 +53,14 @@ struct journal {
 	struct step **steps; /* a directory's comes before those below it */
 	size_t count, capacity;
 	struct step *by_path; /* those that change the host */
+	unsigned format;
 	enum phase phase;
-	uint64_t token;   /* in the names of temporary files */
-	int64_t last_run; /* the sandbox's last use when it was written */
+	uint64_t token;           /* in the names of temporary files */
+	int64_t last_run;         /* the sandbox's last use when it was written */
+	struct journal *reversed; /* the last apply's list, once a step reverses one of its steps */
+	struct statx home;        /* its directory's device and mount */
+	struct timespec time;     /* that every file gets */
+	mode_t umask;
 	struct progress progress;
 	const char *culprit; /* the path that a failure is about, or NULL */
 };
@@ -81,7 +83,10 @@ int journal_create(struct journal *journal, const struct review *review);
 int journal_load(struct journal *journal, const struct review *review, const char *name);
 void journal_free(struct journal *journal);
 
-/* Saves the host's file, which the caller has looked at, and its replacement. */
+/*
+ * Saves the host's file, which the caller has looked at, and its replacement. That keeps the file's
+ * attributes; with STEP_REVERSAL it gets those that the last apply found at the path.
+ */
 int journal_add(struct journal *journal, const char *path, const struct shown *host,
 		const struct source *source, unsigned flags);
 
@@ -107,8 +112,15 @@ struct step_name step_temporary_name(const struct journal *journal, const struct
 int journal_write(struct journal *journal);
 int journal_enter(struct journal *journal, enum phase phase);
 int journal_remove(const struct review *review, const char *name);
+void journal_show_progress(struct journal *journal, const char *title);
 
-/* Each does its part of a phase for one step, and may be repeated after a crash. */
-typedef int step_action(const struct journal *journal, const struct step *step);
-step_action step_place, step_check, step_take_out, step_put_in, step_withdraw, step_bring_back, step_tidy,
-	step_set_mode, step_sync;
+/* Sets the carrier, and returns the anchor. */
+size_t step_find_place(const struct journal *journal, struct step *step);
+
+/* Whether it makes a directory under a temporary name, or within one, with all that the journal puts in it.
+ */
+bool step_builds_directory(const struct journal *journal, const struct step *step);
+
+/* Reads the last apply's list into `reversed`. The caller may have that journal open, so this takes no lock.
+ */
+int journal_read_reversed(struct journal *journal);

@@ -4,29 +4,24 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "base/path.h"
 #include "base/resolve.h"
 #include "changes/edit.h"
-#include "changes/journal.h"
 #include "changes/moves.h"
+#include "changes/pass.h"
 
 enum {
 	/* Beyond this, syncing whole file systems is quicker than syncing each file. */
 	FEW_STEPS = 200
 };
 
-enum order {
-	PARENTS_FIRST,
-	CHILDREN_FIRST,
-};
+typedef int layer_action(const struct journal *journal, const struct step *step);
 
-static int for_each(struct journal *journal, step_action *action, enum order order, const char *title)
+static int update_layer(struct journal *journal, layer_action *action)
 {
-	journal->progress.title = title;
-	journal->progress.total = journal->count;
-	journal->progress.done = 0;
-	for (size_t i = 0; i < journal->count; i++) {
-		const struct step *step = journal->steps[order == PARENTS_FIRST ? i : journal->count - 1 - i];
-		int err = step->flags & STEP_IN_LAYER ? 0 : action(journal, step);
+	journal_show_progress(journal, "Updating the sandbox");
+	for (const struct step *step = journal->by_path; step; step = step->hh.next) {
+		int err = action(journal, step);
 
 		progress_step(&journal->progress);
 		if (err) {
@@ -65,7 +60,7 @@ static int advance(struct journal *journal, enum phase phase)
 	int err;
 
 	if (HASH_COUNT(journal->by_path) <= FEW_STEPS)
-		err = for_each(journal, step_sync, PARENTS_FIRST, "Syncing");
+		err = pass_run(journal, (struct pass){"Syncing", step_sync, PARENTS_FIRST, FILES_IN_ORDER});
 	else
 		err = journal->phase == PHASE_NONE ? or_errno(syncfs(journal->dir))
 						   : sync_file_systems(journal);
@@ -81,9 +76,31 @@ static int64_t last_run(const struct review *review)
 	return runs.mtime;
 }
 
-static int keep_shown(const struct journal *journal, const struct step *step)
+static int keep_shown(const struct journal *journal, struct keeper *keeper, const struct step *step)
 {
-	return step->flags & STEP_REVERSAL ? edit_keep(journal->review, step->path, step->after) : 0;
+	const struct step *done = journal_find(journal->reversed, step->path, strlen(step->path));
+	struct step_name twin = done ? step_saved_name(done, "new") : (struct step_name){0};
+
+	if (!step_has_directory(step))
+		return edit_keep_file(keeper, step->path, step->after, journal->reversed->dir, twin.text);
+	keeper_free(keeper);
+	return edit_keep(journal->review, step->path, step->after);
+}
+
+static int return_files(struct journal *journal)
+{
+	AUTO_KEEPER struct keeper keeper = {.review = journal->review};
+	int err = 0;
+
+	journal_show_progress(journal, "Returning files to the sandbox");
+	for (size_t i = journal->count; !err && i-- > 0; progress_step(&journal->progress)) {
+		const struct step *step = journal->steps[i];
+
+		err = step->flags & STEP_REVERSAL ? keep_shown(journal, &keeper, step) : 0;
+		if (err)
+			journal->culprit = step->path;
+	}
+	return err;
 }
 
 /* From here on the sandbox shows the same, however much of the journal the host has seen. */
@@ -104,8 +121,23 @@ static int detach_layer(struct journal *journal)
 			err = edit_copy_tree(journal->review, directory.id);
 	}
 	if (!err)
-		err = for_each(journal, keep_shown, CHILDREN_FIRST, "Returning files to the sandbox");
+		err = return_files(journal);
 	return edit_end(journal->review, err);
+}
+
+/* Names the workspace, and the topmost paths beside it. */
+static int announce(const struct journal *journal)
+{
+	const char *workspace = journal->review->policy->workspace;
+	AUTO_STRINGS struct strings trees = {0};
+
+	if (workspace)
+		strings_add(&trees, workspace);
+	for (const struct step *step = journal->by_path; step; step = step->hh.next)
+		if (!(workspace && path_below(step->path, workspace)) &&
+		    !(trees.count && path_below(step->path, trees.items[trees.count - 1])))
+			strings_add(&trees, step->path);
+	return journal->by_path ? pending_announce(journal->review->sandbox, &trees) : 0;
 }
 
 static int prepare(struct journal *journal)
@@ -113,27 +145,28 @@ static int prepare(struct journal *journal)
 	int err = detach_layer(journal);
 
 	journal->last_run = last_run(journal->review);
-	if (!err)
-		err = journal_write(journal);
-	return err ? err : advance(journal, PHASE_PREPARED);
+	return err ?: journal_write(journal) ?: announce(journal) ?: advance(journal, PHASE_PREPARED);
 }
 
 static int place(struct journal *journal)
 {
-	int err = for_each(journal, step_place, PARENTS_FIRST, "Writing files");
+	struct stat list;
 
-	if (!err)
-		err = for_each(journal, step_check, PARENTS_FIRST, "Checking files");
-	return err ? err : advance(journal, PHASE_PLACED);
+	if (fstatat(journal->dir, phase_names[PHASE_PREPARED], &list, 0) < 0)
+		return last_error();
+	journal->time = list.st_mtim;
+	journal->umask = umask(0);
+	umask(journal->umask);
+	return pass_run(journal, (struct pass){"Writing files", step_place, PARENTS_FIRST, FILES_AFTER})
+		       ?: pass_run(journal, (struct pass){"Checking files", step_check, PARENTS_FIRST, FILES_AFTER})
+		       ?: advance(journal, PHASE_PLACED);
 }
 
 static int switch_over(struct journal *journal)
 {
-	int err = for_each(journal, step_take_out, CHILDREN_FIRST, "Removing files");
-
-	if (!err)
-		err = for_each(journal, step_put_in, PARENTS_FIRST, "Renaming files");
-	return err ? err : advance(journal, PHASE_SWITCHED);
+	return pass_run(journal, (struct pass){"Removing files", step_take_out, CHILDREN_FIRST, FILES_BEFORE})
+		       ?: pass_run(journal, (struct pass){"Renaming files", step_put_in, PARENTS_FIRST, FILES_BEFORE})
+		       ?: advance(journal, PHASE_SWITCHED);
 }
 
 static int revert(struct journal *journal)
@@ -141,9 +174,11 @@ static int revert(struct journal *journal)
 	int err = journal->phase == PHASE_PLACED ? journal_enter(journal, PHASE_REVERTING) : 0;
 
 	if (!err && journal->phase == PHASE_REVERTING)
-		err = for_each(journal, step_withdraw, CHILDREN_FIRST, "Undoing");
+		err = pass_run(journal,
+			       (struct pass){"Undoing", step_withdraw, CHILDREN_FIRST, FILES_IN_ORDER});
 	if (!err && journal->phase == PHASE_REVERTING)
-		err = for_each(journal, step_bring_back, PARENTS_FIRST, "Undoing");
+		err = pass_run(journal,
+			       (struct pass){"Undoing", step_bring_back, PARENTS_FIRST, FILES_IN_ORDER});
 	return err ? err : advance(journal, PHASE_REVERTED);
 }
 
@@ -198,13 +233,13 @@ static int settle_layer(struct journal *journal)
 	int err = edit_begin(journal->review);
 
 	if (!err)
-		err = for_each(journal, switched ? set_base : renew_base, PARENTS_FIRST,
-			       "Updating the sandbox");
-	/* A run since a crash may have built on the layer's copies, so they then stay. */
+		err = update_layer(journal, switched ? set_base : renew_base);
+	/* A run of an older release may have started since a crash and built on the layer's copies, so they
+	 * then stay. */
 	if (!err && switched && journal->last_run == last_run(journal->review))
 		err = drop_applied(journal);
 	else if (!err && switched)
-		err = for_each(journal, advance_base, PARENTS_FIRST, "Updating the sandbox");
+		err = update_layer(journal, advance_base);
 	return edit_end(journal->review, err);
 }
 
@@ -225,10 +260,11 @@ static int file_away(const struct journal *journal)
 
 static int finish(struct journal *journal)
 {
-	int err = for_each(journal, step_tidy, PARENTS_FIRST, "Tidying up");
+	int err = pass_run(journal, (struct pass){"Tidying up", step_tidy, CHILDREN_FIRST, FILES_BEFORE});
 
 	if (!err)
-		err = for_each(journal, step_set_mode, CHILDREN_FIRST, "Tidying up");
+		err = pass_run(journal,
+			       (struct pass){"Tidying up", step_set_mode, CHILDREN_FIRST, FILES_SKIPPED});
 	if (!err)
 		err = settle_layer(journal);
 	return err ? err : file_away(journal);
@@ -247,6 +283,8 @@ int journal_run(struct journal *journal)
 		later = revert(journal);
 	if (!later && journal->phase != PHASE_NONE)
 		later = finish(journal);
+	if (!pending_has_journal(journal->review->sandbox->path))
+		pending_withdraw(journal->review->sandbox);
 	progress_end(&journal->progress);
 	return err ? err : later;
 }

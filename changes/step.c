@@ -1,63 +1,14 @@
 /*
  * What one step does on the host. The new file waits under one temporary name, and the old one retires to
- * another, so which of the two exist tells how far the step has come, and undoing it needs no space.
+ * another, so which of the two exist tells how far the step has come, and undoing it needs no space. A step
+ * with a carrier has neither: its file arrives with that directory.
  */
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
-#include "changes/journal.h"
-
-/* Where a step's three names are. */
-struct site {
-	int anchor, parent; /* the second is an error while the directory does not exist */
-	const char *name;
-	struct step_name new, old;
-};
-
-#define AUTO_SITE __attribute__((cleanup(site_close)))
-
-static void site_close(struct site *site)
-{
-	cleanup_close(&site->anchor);
-	cleanup_close(&site->parent);
-}
-
-static struct site site_open(const struct journal *journal, const struct step *step)
-{
-	return (struct site){
-		.anchor = disk_open_prefix(step->path, step->anchor, O_PATH),
-		.parent = disk_open_parent(step->path),
-		.name = basename(step->path),
-		.new = step_temporary_name(journal, step, "new"),
-		.old = step_temporary_name(journal, step, "old"),
-	};
-}
-
-static bool exists(int directory, const char *name)
-{
-	struct stat status;
-
-	return directory >= 0 && fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-static bool is_file(int64_t mode)
-{
-	return mode && !S_ISDIR(mode);
-}
-
-static int change_mode(const struct site *site, mode_t mode)
-{
-	struct stat status;
-
-	if (site->parent < 0 || fstatat(site->parent, site->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return site->parent < 0 ? site->parent : last_error();
-	if (!S_ISDIR(status.st_mode))
-		return -ENOENT;
-	/* The set-group-id and sticky bits are the host's business. */
-	mode = (mode & ACCESSPERMS) | (status.st_mode & (S_ISGID | S_ISVTX));
-	return or_errno(fchmodat(site->parent, site->name, mode, AT_SYMLINK_NOFOLLOW));
-}
+#include "changes/attributes.h"
+#include "changes/site.h"
 
 /* NFS and some others lack the flag. */
 static int rename_to_free_name(int from, const char *old, int to, const char *new)
@@ -66,63 +17,15 @@ static int rename_to_free_name(int from, const char *old, int to, const char *ne
 
 	if (err != -EINVAL)
 		return err;
-	return exists(to, new) ? -EEXIST : or_errno(renameat(from, old, to, new));
-}
-
-static int place_link(const struct journal *journal, const struct step *step, const struct site *site)
-{
-	AUTO_BUFFER struct buffer text = {0};
-	int err = buffer_read_file(&text, journal->dir, step_saved_name(step, "new").text);
-
-	return err ? err : or_errno(symlinkat(text.data, site->anchor, site->new.text));
-}
-
-static int place_file(const struct journal *journal, const struct step *step, const struct site *site)
-{
-	AUTO_CLOSE int from =
-		or_errno(openat(journal->dir, step_saved_name(step, "new").text, O_RDONLY | O_CLOEXEC));
-	AUTO_CLOSE int to = disk_copy(from, site->anchor, site->new.text);
-	struct stat old, saved;
-
-	if (to < 0)
-		return to;
-	/* An edit in place would have kept the owner. Where we may not give a file away, it becomes ours. */
-	if (S_ISREG(step->before.mode) && fstatat(site->parent, site->name, &old, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    fchown(to, old.st_uid, old.st_gid) < 0 && errno != EPERM && errno != EINVAL)
-		return last_error();
-	/* All get one time, so that no build product looks older than its source. */
-	if (fstatat(journal->dir, "prepared", &saved, 0) < 0 ||
-	    futimens(to, (struct timespec[]){saved.st_mtim, saved.st_mtim}) < 0)
-		return last_error();
-	return or_errno(fchmod(to, step->after & ALLPERMS));
-}
-
-int step_place(const struct journal *journal, const struct step *step)
-{
-	AUTO_SITE struct site site = site_open(journal, step);
-
-	if (site.anchor < 0)
-		return site.anchor == -ENOENT ? -ESTALE : site.anchor;
-	/* Directories stay open to us until the end. */
-	if (S_ISDIR(step->before.mode) &&
-	    (S_ISDIR(step->after) || (step->before.mode & S_IRWXU) != S_IRWXU)) {
-		int err = change_mode(&site, step->before.mode | S_IRWXU);
-
-		if (err)
-			return err == -ENOENT ? -ESTALE : err;
-	}
-	if (!is_file(step->after))
-		return 0;
-	if (exists(site.anchor, site.new.text) && unlinkat(site.anchor, site.new.text, 0) < 0)
-		return last_error();
-	return S_ISLNK(step->after) ? place_link(journal, step, &site) : place_file(journal, step, &site);
+	return site_has(to, new) ? -EEXIST : or_errno(renameat(from, old, to, new));
 }
 
 /* Moving one name of a file changes the ctime of its others, so that counts only before the first move. */
-static int check(const struct step *step, bool with_ctime)
+static int check(const struct site *site, bool with_ctime)
 {
+	const struct step *step = site->step;
 	struct store_version now;
-	int err = disk_look(step->path, &now, NULL);
+	int err = disk_look_at(site->parent, site->name, &now);
 
 	if (err)
 		return err;
@@ -133,19 +36,28 @@ static int check(const struct step *step, bool with_ctime)
 	return version_equal(&now, &step->before) ? 0 : -ESTALE;
 }
 
-int step_check(const struct journal *journal, const struct step *step)
+int step_check(const struct site *site)
 {
+	const struct step *step = site->step;
 	AUTO_FREE char *lock = step->flags & STEP_GIT_LOCKED ? string_format("%s.lock", step->path) : NULL;
 
-	(void)journal;
-	return lock && access(lock, F_OK) == 0 ? -EBUSY : check(step, true);
+	if (step->carrier)
+		return 0;
+	return lock && access(lock, F_OK) == 0 ? -EBUSY : check(site, true);
+}
+
+/* A read-only file system refuses even a name that it lacks. */
+static int remove_file(int directory, const char *name)
+{
+	int err = directory < 0 ? 0 : or_errno(unlinkat(directory, name, 0));
+
+	return err && err != -ENOENT && site_has(directory, name) ? err : 0;
 }
 
 /* One that has gained a file stays. If a file is to take its place, that fails later. */
-static int remove_directory(const struct site *site)
+static int remove_directory(int parent, const char *name)
 {
-	int err =
-		site->parent < 0 ? site->parent : or_errno(unlinkat(site->parent, site->name, AT_REMOVEDIR));
+	int err = parent < 0 ? parent : or_errno(unlinkat(parent, name, AT_REMOVEDIR));
 
 	return err == -ENOENT || err == -ENOTDIR || err == -ENOTEMPTY ? 0 : err;
 }
@@ -159,48 +71,75 @@ static int make_directory(const struct site *site, mode_t mode)
 	return err == -EEXIST ? 0 : err;
 }
 
-int step_take_out(const struct journal *journal, const struct step *step)
+/* A link can fail even within a mount, as between two project quotas. */
+static int keep_original(const struct site *site)
 {
-	AUTO_SITE struct site site = {.anchor = -1, .parent = -1};
-	int err;
+	struct step_name saved = step_saved_name(site->step, "old");
+	AUTO_CLOSE int from = -1, to = -1;
+	int dir = site->journal->dir, err;
+
+	if (!(site->step->flags & STEP_KEEPS_ORIGINAL) ||
+	    linkat(site->parent, site->name, dir, saved.text, 0) == 0)
+		return 0;
+	err = remove_file(dir, saved.text);
+	from = err ? err : disk_open_at(site->parent, site->name, O_RDONLY);
+	to = disk_copy(from, dir, saved.text);
+	return to < 0 ? to : 0;
+}
+
+static int retire(const struct site *site)
+{
+	return or_errno(renameat(site->parent, site->name, site->anchor, site->old.text));
+}
+
+int step_take_out(const struct site *site)
+{
+	const struct step *step = site->step;
 
 	if (!step->before.mode || (step->after && S_ISDIR(step->before.mode) == S_ISDIR(step->after)))
 		return 0;
-	site = site_open(journal, step);
 	if (S_ISDIR(step->before.mode))
-		return remove_directory(&site);
-	if (exists(site.anchor, site.old.text))
+		return remove_directory(site->parent, site->name);
+	if (site_has(site->anchor, site->old.text))
 		return 0;
-	err = check(step, false);
-	return err ? err : or_errno(renameat(site.parent, site.name, site.anchor, site.old.text));
+	return check(site, false) ?: keep_original(site) ?: retire(site);
 }
 
 /* The name never goes missing, unless we may not link the old file. */
-static int replace(const struct step *step, const struct site *site)
+static int replace(const struct site *site)
 {
-	bool retired = exists(site->anchor, site->old.text);
-	int err = retired && !exists(site->parent, site->name) ? 0 : check(step, false);
+	bool retired = site_has(site->anchor, site->old.text);
+	int err = retired && !site_has(site->parent, site->name) ? 0 : check(site, false);
 
+	if (!err && !retired)
+		err = keep_original(site);
 	if (!err && !retired && linkat(site->parent, site->name, site->anchor, site->old.text, 0) < 0)
-		err = or_errno(renameat(site->parent, site->name, site->anchor, site->old.text));
+		err = retire(site);
 	return err ? err : or_errno(renameat(site->anchor, site->new.text, site->parent, site->name));
 }
 
-int step_put_in(const struct journal *journal, const struct step *step)
+static bool makes_directory(const struct step *step)
 {
-	AUTO_SITE struct site site = site_open(journal, step);
+	return S_ISDIR(step->after) && !S_ISDIR(step->before.mode);
+}
+
+int step_put_in(const struct site *site)
+{
+	const struct step *step = site->step;
 	int err;
 
-	if (!is_file(step->after))
-		return step->after && !S_ISDIR(step->before.mode) ? make_directory(&site, step->after) : 0;
-	if (site.anchor < 0 || site.parent < 0)
+	if (!mode_is_file(step->after) && !step_builds_directory(site->journal, step))
+		return makes_directory(step) ? make_directory(site, step->after) : 0;
+	if (site->anchor < 0 || site->parent < 0)
 		return -ESTALE;
 	/* It is in place already, unless someone has cleaned up after an interrupted apply. */
-	if (!exists(site.anchor, site.new.text))
-		return exists(site.parent, site.name) && check(step, false) ? 0 : -ESTALE;
-	if (is_file(step->before.mode))
-		return replace(step, &site);
-	err = rename_to_free_name(site.anchor, site.new.text, site.parent, site.name);
+	if (step->carrier)
+		return site_has(site->parent, site->name) ? 0 : -ESTALE;
+	if (!site_has(site->anchor, site->new.text))
+		return site_has(site->parent, site->name) && check(site, false) ? 0 : -ESTALE;
+	if (mode_is_file(step->before.mode) && mode_is_file(step->after))
+		return replace(site);
+	err = rename_to_free_name(site->anchor, site->new.text, site->parent, site->name);
 	return err == -EEXIST ? -ESTALE : err;
 }
 
@@ -213,7 +152,7 @@ bool step_is_intact(const struct journal *journal, const struct step *step)
 	if (shown_on_host(journal->review, step->path, &host) ||
 	    (host.is.mode & S_IFMT) != (step->after & S_IFMT))
 		return false;
-	if (!is_file(step->after))
+	if (!mode_is_file(step->after))
 		return true;
 	saved = or_errno(openat(journal->dir, step_saved_name(step, "new").text, O_RDONLY | O_CLOEXEC));
 	if (host.target)
@@ -223,57 +162,99 @@ bool step_is_intact(const struct journal *journal, const struct step *step)
 }
 
 /* Undoes step_put_in(). What the user has edited since a crash is left alone. */
-int step_withdraw(const struct journal *journal, const struct step *step)
+int step_withdraw(const struct site *site)
 {
-	AUTO_SITE struct site site = site_open(journal, step);
+	const struct step *step = site->step;
 
-	if (!is_file(step->after))
-		return step->after && !S_ISDIR(step->before.mode) ? remove_directory(&site) : 0;
-	if (exists(site.anchor, site.new.text) || !step_is_intact(journal, step))
+	if (site->is_waiting || site_has(site->anchor, site->new.text))
 		return 0;
-	if (!is_file(step->before.mode))
-		return or_errno(renameat(site.parent, site.name, site.anchor, site.new.text));
-	return exists(site.anchor, site.old.text)
-		       ? or_errno(renameat(site.anchor, site.old.text, site.parent, site.name))
+	if (!mode_is_file(step->after))
+		return makes_directory(step) ? remove_directory(site->parent, site->name) : 0;
+	if (!step_is_intact(site->journal, step))
+		return 0;
+	if (!mode_is_file(step->before.mode))
+		return or_errno(renameat(site->parent, site->name, site->anchor, site->new.text));
+	return site_has(site->anchor, site->old.text)
+		       ? or_errno(renameat(site->anchor, site->old.text, site->parent, site->name))
 		       : 0;
 }
 
-/* Undoes step_take_out(). */
-int step_bring_back(const struct journal *journal, const struct step *step)
+/* The files matter more than their directory's attributes, so a failure to set those stops nothing. */
+static int bring_back_directory(const struct site *site)
 {
-	AUTO_SITE struct site site = site_open(journal, step);
+	const struct step *step = site->step;
+	int err = site->anchor == -ENOENT ? -ENOENT : make_directory(site, step->before.mode);
+	AUTO_CLOSE int fd = err ? err : disk_open_at(site->parent, site->name, O_RDONLY | O_DIRECTORY);
+
+	if (fd >= 0 && step->had && !S_ISDIR(step->after)) {
+		attributes_give(fd, step->had, ATTRIBUTES_SAME_CONTENT);
+		site_change_mode(site, step->before.mode | S_IRWXU, true);
+	}
+	return site->anchor == -ENOENT ? 0 : err;
+}
+
+/* Undoes step_take_out(). */
+int step_bring_back(const struct site *site)
+{
 	int err;
 
-	if (S_ISDIR(step->before.mode))
-		return site.anchor == -ENOENT ? 0 : make_directory(&site, step->before.mode);
-	if (!exists(site.anchor, site.old.text))
+	if (S_ISDIR(site->step->before.mode))
+		return bring_back_directory(site);
+	if (!site_has(site->anchor, site->old.text))
 		return 0;
-	err = rename_to_free_name(site.anchor, site.old.text, site.parent, site.name);
+	err = rename_to_free_name(site->anchor, site->old.text, site->parent, site->name);
 	return err == -EEXIST ? 0 : err;
 }
 
-int step_tidy(const struct journal *journal, const struct step *step)
+static int remove_unused(const struct site *site)
 {
-	AUTO_SITE struct site site = site_open(journal, step);
-	const char *const names[] = {site.new.text, site.old.text};
+	const struct step *step = site->step;
+	int err = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (exists(site.anchor, names[i]) && unlinkat(site.anchor, names[i], 0) < 0)
-			return last_error();
-	return 0;
+	if (site->is_waiting)
+		err = S_ISDIR(step->after) ? remove_directory(site->parent, site->name)
+					   : remove_file(site->parent, site->name);
+	else if (S_ISDIR(step->after) && site_has(site->anchor, site->new.text))
+		err = remove_directory(site->anchor, site->new.text);
+	else if (mode_is_file(step->after))
+		err = remove_file(site->anchor, site->new.text);
+	/* Now, since dropping the link changes the ctime of the host's file. */
+	if (!err && step->flags & STEP_KEEPS_ORIGINAL)
+		err = remove_file(site->journal->dir, step_saved_name(step, "old").text);
+	return err;
 }
 
-int step_set_mode(const struct journal *journal, const struct step *step)
+int step_tidy(const struct site *site)
 {
-	mode_t mode =
-		journal->phase == PHASE_SWITCHED && step->after ? step->after : (mode_t)step->before.mode;
-	AUTO_SITE struct site site = {.anchor = -1, .parent = -1};
+	int err = site->journal->phase == PHASE_SWITCHED ? 0 : remove_unused(site);
+
+	return err || !mode_is_file(site->step->before.mode) ? err
+							     : remove_file(site->anchor, site->old.text);
+}
+
+/* A directory that was built has its mode already, but for the owner's part. */
+static int close_built_directory(const struct site *site)
+{
+	mode_t owners = site->step->after & S_IRWXU;
+	struct store_version now;
+
+	if (owners == S_IRWXU)
+		return 0;
+	return disk_look_at(site->parent, site->name, &now)
+		       ?: site_change_mode(site, (now.mode & ~S_IRWXU) | owners, false);
+}
+
+int step_set_mode(const struct site *site)
+{
+	const struct step *step = site->step;
+	bool is_after = site->journal->phase == PHASE_SWITCHED && step->after;
+	mode_t mode = is_after ? step->after : (mode_t)step->before.mode;
 	int err;
 
 	if (!S_ISDIR(mode))
 		return 0;
-	site = site_open(journal, step);
-	err = change_mode(&site, mode);
+	err = is_after && step_builds_directory(site->journal, step) ? close_built_directory(site)
+								     : site_change_mode(site, mode, false);
 	/* Such a directory has gone, is another user's, or was closed by an earlier attempt. */
 	return err == -ENOENT || err == -EPERM || err == -EACCES ? 0 : err;
 }
@@ -286,14 +267,19 @@ static int sync_file(int directory, const char *name)
 	return fd < 0 || fsync(fd) == 0 || errno == EINVAL ? 0 : last_error();
 }
 
-int step_sync(const struct journal *journal, const struct step *step)
+int step_sync(const struct site *site)
 {
-	AUTO_SITE struct site site = site_open(journal, step);
+	const struct step *step = site->step;
+	int dir = site->journal->dir, err = 0;
 
-	if (journal->phase == PHASE_NONE)
-		return sync_file(journal->dir, step_saved_name(step, "old").text)
-			       ?: sync_file(journal->dir, step_saved_name(step, "new").text);
-	if (journal->phase == PHASE_PREPARED)
-		return sync_file(site.anchor, site.new.text) ?: sync_file(site.anchor, ".");
-	return sync_file(site.anchor, ".") ?: sync_file(site.parent, ".");
+	if (site->journal->phase == PHASE_NONE)
+		return sync_file(dir, step_saved_name(step, "old").text)
+			       ?: sync_file(dir, step_saved_name(step, "new").text);
+	if (site->is_waiting)
+		return sync_file(site->parent, site->name) ?: sync_file(site->parent, ".");
+	if (site->journal->phase == PHASE_PREPARED)
+		return sync_file(site->anchor, site->new.text) ?: sync_file(site->anchor, ".");
+	if (step->flags & STEP_KEEPS_ORIGINAL)
+		err = sync_file(dir, step_saved_name(step, "old").text);
+	return err ?: sync_file(site->anchor, ".") ?: sync_file(site->parent, ".");
 }

@@ -12,6 +12,7 @@
 #include "cli/arguments.h"
 #include "cli/insight.h"
 #include "cli/policy_files.h"
+#include "cli/recovery.h"
 #include "cli/relay.h"
 #include "cli/run.h"
 #include "cli/signals.h"
@@ -44,7 +45,7 @@ static int run_in_sandbox(struct policy *policy, struct streams *streams)
 	if (sandbox_open(&sandbox, policy))
 		return FAILED;
 	policy_announce_sandbox(policy, sandbox.name);
-	status = run_command(policy, &sandbox, streams);
+	status = recovery_await(policy) ? FAILED : run_command(policy, &sandbox, streams);
 	status = insight_report(status);
 	sandbox_close(&sandbox);
 	return status;

@@ -1,6 +1,8 @@
 """apply and unapply are killed, or find the disk full, part of the way. UKRUN_EVERY_FAULT=1 tries each call."""
 import os
 import re
+import shutil
+import signal
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -9,9 +11,10 @@ import pytest
 
 from harness.review import DESCRIBE, make_repository, status, ukctl
 from harness.site import remove_tree
+from harness.stage import TESTS
 
 MOVES = ["mkdirat", "linkat", "renameat", "renameat2", "unlinkat"]
-WRITES = ["mkdir", "symlinkat", "copy_file_range", "write", "pwrite64", "fsync", "fchmod"]
+WRITES = ["mkdir", "symlinkat", "write", "pwrite64", "fsync", "fchmod"]
 CALLS = MOVES + WRITES
 WORK = """echo new > edited; printf '\\1' >> binary; rm file; mkdir file; ln -s x file/link; mv dir moved
           touch dir; git add -A; GIT_COMMITTER_DATE=2001-01-01T00:00Z git commit -qm x --date=2001-01-01T00:00Z"""
@@ -64,10 +67,10 @@ def test_the_host_is_as_before_or_complete(site, command, fault, call):
         assert site.host(STATE) == after, point
 
 
-def kill_half_way(site):
+def kill_half_way(site, *options):
     site.write({"a": "old\n", "b": "old\n"})
-    site.guest("echo new | tee a b")
-    trace(site, "apply", "-e", "inject=renameat:signal=KILL:when=4")
+    site.guest("echo new | tee a b", *options)
+    site.run("strace", "-e", "inject=renameat:signal=KILL:when=4", "ukctl", "apply", *options)
     assert site.host("cat a b") == "new\nold\n"
 
 
@@ -78,9 +81,73 @@ def test_an_edit_on_the_host_after_the_crash_survives(site):
     assert site.host("ls -A; cat a b") == "a\nb\nold\nmine\n"
 
 
-def test_a_run_after_the_crash_loses_nothing(site):
+@pytest.mark.parametrize("options", [[], ["--rm"], ["--name", "other"]])
+def test_a_run_after_the_crash_finds_the_apply_completed(site, options):
+    kill_half_way(site, *(["--name", "first"] if options else []))
+    result = site.ukrun(*options, "sh", "-c", "ls -A; cat a b")
+    assert result.stdout == "a\nb\nnew\nnew\n" and "completed the interrupted apply" in result.stderr
+    assert site.host("ls -A; cat a b") == result.stdout and not (site.state / "sandboxes/.pending").exists()
+
+
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+def test_a_journal_that_cannot_be_finished_stops_only_the_runs_that_would_see_it(site):
+    kill_half_way(site, "--name", "first")
+    site.host("chmod 500 .; mkdir ../other")
+    result = site.ukrun("--rm", "echo", "ran")
+    assert (result.returncode, result.stdout) == (125, "") and "ukctl --name first status" in result.stderr
+    assert site.guest("echo ran", cwd=site.home / "other") == "ran\n"
+
+
+def test_other_runs_wait_for_a_live_apply_and_never_see_its_files(site):
+    site.write({"a": "old\n", "b": "old\n"})
+    site.guest("echo new | tee a b")
+    look = 'echo ready; read names; ls -A; for name in $names; do cat $name $name/x 2>/dev/null || :; done'
+    live, _ = site.start_guest(look, "--rm")
+    applying = site.start("strace", "-e", "trace=renameat", "-e", "inject=renameat:signal=STOP:when=3",
+                          "ukctl", "apply")
+    while "stopped by SIGSTOP" not in (line := applying.stderr.readline()):
+        assert line
+    names = [path.name for path in site.workspace.glob(".ukrun-*")]
+    assert names and live.communicate(" ".join(names) + "\n")[0] == "a\nb\n"
+    late = site.start("ukrun", "--rm", "cat", "a", "b")
+    assert "waiting for sandbox" in late.stderr.readline()
+    os.killpg(applying.pid, signal.SIGCONT)
+    assert late.communicate()[0] == "new\nnew\n"
+
+
+def test_a_run_of_an_older_release_after_the_crash_loses_nothing(site):
     kill_half_way(site)
+    (sandbox,) = site.state.glob("sandboxes/[!.]*")
+    (sandbox / "applying").rename(sandbox / "unseen")
     site.guest("echo newer > b")
+    (sandbox / "unseen").rename(sandbox / "applying")
     assert "completed" in site.run("ukctl", "status").stderr
     assert site.host("cat a b") == "new\nnew\n" and site.guest("cat a b") == "new\nnewer\n"
     assert status(site) == ["M b"]
+
+
+def list_as_format_1(site):
+    """The fixture's list, which names inodes and times, for this workspace."""
+    template = (TESTS / "journal-1/list").read_text()
+    fields = {"workspace": site.workspace, "anchor": len(str(site.workspace))}
+    for name in "edited", "gone":
+        file = (site.workspace / name).stat()
+        fields[name] = f"{file.st_ino} {file.st_mode} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns}"
+    return template.format(**fields).replace("\n", "\0")
+
+
+@pytest.mark.parametrize("phase", ["prepared", "placed"])
+def test_a_journal_of_format_1_is_finished_and_taken_back(site, phase):
+    site.write({"edited": "old\n", "gone": "gone\n"})
+    before = site.guest("cat *")
+    (sandbox,) = site.state.glob("sandboxes/*")
+    shutil.copytree(TESTS / "journal-1/saved", sandbox / "applying")
+    (sandbox / "applying" / phase).write_text(list_as_format_1(site))
+    site.own(*sandbox.rglob("*"))
+    if phase == "placed":
+        site.host(f"for n in 1 4; do cp {sandbox}/applying/$n.new .ukrun-5eed-$n.new; done")
+    assert site.guest("cat edited made/file", "--rm") == "new\nmade\n"
+    assert site.host("ls -A") == "edited\nmade\n"
+    ukctl(site, "unapply")
+    assert site.host("ls -A; cat *") == "edited\ngone\n" + before
+    assert status(site) == ["M edited", "D gone", "A made/file"]

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "store/pending.h"
 #include "vfs/operations.h"
 
 void host_path_free(struct host_path *path)
@@ -131,7 +132,7 @@ bool host_hides(const struct host_path *path)
 	for (size_t i = 0; i < vfs.policy->hidden_count; i++)
 		if (path_below(path->text.data, vfs.policy->hidden[i]))
 			return true;
-	return false;
+	return pending_is_temporary(host_relative(path));
 }
 
 /* A bind mount or a case-blind file system can give the state directory a second name. */

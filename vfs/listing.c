@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "store/pending.h"
 #include "vfs/descriptor.h"
 #include "vfs/host.h"
 #include "vfs/host_reader.h"
@@ -95,7 +96,7 @@ static bool is_hidden(struct listing *listing, const char *name)
 	bool hidden;
 
 	if (!text->data)
-		return false;
+		return pending_is_temporary(name);
 	hidden = buffer_printf(text, "%s%s", length > 1 ? "/" : "", name) || host_hides(&listing->path);
 	text->size = length;
 	return hidden;
