@@ -1,7 +1,10 @@
 """The host goes on changing under a sandbox: stale copies, git's own files, and the hint after a run."""
+import contextlib
+import sqlite3
+
 import pytest
 
-from harness.control import content_files
+from harness.control import content_files, directory
 from harness.review import make_repository, ukctl
 from harness.site import TIMEOUT
 
@@ -104,7 +107,108 @@ def test_a_directory_made_on_both_sides_shows_both(site):
     site.write({"again/old": ""})
     site.guest("mkdir -p both/deep; touch both/deep/ours; rm -r again; mkdir again")
     site.write({"both/deep/theirs": "", "again/theirs": ""})
-    assert site.guest("find . -type f | sort").split() == ["./both/deep/ours", "./both/deep/theirs"]
+    assert site.guest("find . -type f | sort").split() == ["./again/theirs", "./both/deep/ours", "./both/deep/theirs"]
+
+
+def test_a_directory_made_in_the_place_of_a_renamed_one_stays_empty(site):
+    site.write({"old/file": ""})
+    assert site.guest("mv old new; mkdir old; ls old") == ""
+    assert site.guest("find . -type f") == "./new/file\n"
+
+
+@pytest.mark.parametrize("script, hints", [
+    ("rm -r d; mkdir -p d/e; echo text >d/e/file", 0), ("rm -r d; mkdir -p d/e", 1),
+])
+def test_a_directory_that_is_made_again_is_a_change_only_by_its_files(site, script, hints):
+    site.write({"d/e/file": "text\n"})
+    assert (len(said(site, script)), ukctl(site, "status")) == (hints, "D d/e/file\n" * hints)
+
+
+@pytest.mark.parametrize("when", ["in one run", "in two runs", "beside another run", "during the run"])
+def test_a_checkout_away_and_back_hides_nothing(site, when):
+    make_repository(site, {"first": ""})
+    site.host("git branch old; mkdir -p d/e; echo text >d/text; printf 'a\\0' >d/e/binary; ln -s text d/link;"
+              "head -c 2000000 /dev/urandom >d/e/large; git add .; git commit -qm second")
+    away, back = "git checkout -q old", "git checkout -q -"
+    show = "find d | sort; readlink d/link; cksum d/text d/e/*"
+    run = None
+    if when == "during the run":
+        run, _ = site.start_guest(f"{away}; {back}; echo ready; read -r line; {show}")
+    elif when == "beside another run":
+        run, _ = site.start_guest(f"echo ready; read -r line; {show}")
+    if when == "in two runs":
+        site.guest(away)
+        site.guest(back)
+    elif when != "during the run":
+        site.guest(f"{away}; {back}")
+    site.host("echo more | tee -a d/text d/e/binary d/e/large d/new d/e/new; ln -sf e d/link")
+    assert (run.communicate("\n", TIMEOUT)[0] if run else site.guest(show)) == site.host(show)
+    assert ukctl(site, "status") == ""
+
+
+def test_a_file_that_was_opened_and_never_written_is_no_conflict(site):
+    site.host("for name in idle written retimed; do head -c 2000000 /dev/zero >$name; done; touch -d @5 *")
+    run, _ = site.start_guest("exec 3<>idle 4<>written 5<>retimed; echo open; read -r line;"
+                              "echo ours >&4; echo ours >&5; touch -d @5 retimed")
+    site.host("echo theirs | tee -a idle written retimed")
+    run.communicate("\n", TIMEOUT)
+    assert site.guest("grep -l ours *; grep -l theirs *").split() == ["retimed", "written", "idle"]
+    assert "idle" not in site.run("ukctl", "status").stdout
+
+
+MAPPER = """
+import ctypes, os
+libc = ctypes.CDLL(None)
+libc.mmap.restype = ctypes.c_void_p
+fd = os.open("file", os.O_RDWR)
+address = libc.mmap(None, ctypes.c_size_t(4), 3, 1, fd, ctypes.c_long(0))
+os.close(fd)
+print(os.stat("file").st_size, flush=True)
+input()
+ctypes.memmove(address, b"new", 3)
+"""
+
+
+def test_a_copy_that_is_only_mapped_stays(site):
+    site.write({"file": "old\n", "mapper.py": MAPPER})
+    writer, _ = site.start_guest("python3 mapper.py")
+    site.guest(": >>file")
+    writer.communicate("\n", TIMEOUT)
+    site.host("echo theirs >file")
+    assert site.guest("cat file") == "new\n"
+
+
+HELD = 64
+
+
+def in_layer(site, sql):
+    with contextlib.closing(sqlite3.connect(directory(site) / "layer.db")) as database, database:
+        return database.execute(sql).fetchall()
+
+
+def test_a_held_file_becomes_the_sandboxs_own_when_it_changes(site):
+    files = ("opened", "touched", "written", "moved", "linked", "replaced", "unused")
+    site.write({name: "host\n" for name in files})
+    site.guest("echo held | tee *; touch -d @5 *")
+    in_layer(site, f"UPDATE node SET flags = flags | {HELD} WHERE content")
+    in_layer(site, "UPDATE covered SET text = NULL")
+    site.host("echo held | tee *")
+    site.guest(": >>opened; touch touched; echo ours >written; mv moved new; ln linked second;"
+               "echo ours >x; mv x replaced")
+    held = in_layer(site, f"SELECT name FROM entry JOIN node ON id = entry.node WHERE flags & {HELD} ORDER BY 1")
+    assert held == [(b"opened",), (b"touched",), (b"unused",)]
+    assert in_layer(site, "SELECT text FROM covered WHERE text NOT NULL") == [(b"held\n",)] * 6
+    site.host("echo later >unused")
+    assert said(site, "grep -q held unused") == []
+
+
+def test_nothing_is_repaired_in_a_pinned_workspace(site):
+    site.write({"file": "old\n", "d/old": ""})
+    site.guest("touch /tmp/file")
+    in_layer(site, f"INSERT INTO note VALUES(4, CAST('{site.workspace}' AS BLOB), x'')")
+    site.guest(": >>file; rm -r d; mkdir d")
+    site.write({"file": "new\n", "d/new": ""})
+    assert (site.guest("cat file; ls d"), said(site, "cat file")) == ("old\n", [])
 
 
 def test_the_hosts_new_objects_show_in_directories_that_the_sandbox_removed(site):

@@ -35,7 +35,7 @@ int change_begin(struct lookup *lookup, enum store_flag flags)
 	int err = copy_up(lookup, CONTENT_ALL);
 
 	if (!err)
-		err = stale_note(lookup->node, false);
+		err = stale_note(lookup->node, flags & STORE_OWN_MODE ? CHANGES_FILE : CHANGES_TIMES);
 	if (err || !node_is_directory(lookup->node))
 		return err;
 	return layer_take_over(lookup->node, flags | STORE_OWN_TIMES);
@@ -231,7 +231,12 @@ static int set_layer_times(struct lookup *lookup, const struct timespec times[2]
 		set_row_time(&inode->row.atime, times[0]);
 		set_row_time(&inode->row.mtime, times[1]);
 	}
-	return end_as(change_of_times(times), lookup->node, !inode->row.content);
+	/* The time no longer tells whether it was written: see store/unwritten.h. */
+	bool stamped = S_ISREG(inode->row.mode) && inode->row.origin_mtime;
+
+	if (stamped)
+		inode->row.origin_mtime = 0;
+	return end_as(change_of_times(times), lookup->node, !inode->row.content || stamped);
 }
 
 static int change_times(const struct vfs_path *at, const struct timespec times[2])

@@ -132,7 +132,7 @@ int content_unshare(struct inode *inode, int64_t keep)
 	struct store_file file;
 	int err;
 
-	if (!S_ISREG(inode->row.mode) || vfs.sandbox->throw_away)
+	if (!S_ISREG(inode->row.mode) || (vfs.sandbox->throw_away && !marked))
 		return 0;
 	err = store_file(vfs.store, inode->row.content, &file);
 	if (err || !(frozen || marked || is_shared(&file)))

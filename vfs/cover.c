@@ -5,8 +5,10 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "policy/files.h"
+#include "store/walk.h"
 #include "vfs/host.h"
 #include "vfs/stale_git.h"
+#include "vfs/stale_version.h"
 
 enum {
 	TEXT_MAX = 256 << 10,
@@ -18,6 +20,8 @@ static bool may_need_merging(const char *path, const struct attributes *file)
 	const char *workspace = vfs.policy->workspace;
 	const char *inside = workspace ? path_below(path, workspace) : NULL;
 
+	if (vfs.sandbox->throw_away)
+		return false;
 	if (S_ISREG(file->mode) && file->size <= REF_MAX && strstr(path, "/refs/") && git_holds(path))
 		return true;
 	return inside && *inside && S_ISREG(file->mode) && file->size <= TEXT_MAX &&
@@ -25,9 +29,10 @@ static bool may_need_merging(const char *path, const struct attributes *file)
 	       !(policy_classify_file(vfs.policy, path, false) & (FILE_SECRET | FILE_DENIED));
 }
 
-static bool read_text(const struct host_path *path, const struct attributes *file, struct buffer *text)
+/* Closes the descriptor. */
+static bool read_text(int opened, const struct attributes *file, struct buffer *text)
 {
-	AUTO_CLOSE int fd = host_open_path(path, O_RDONLY | O_NONBLOCK, 0);
+	AUTO_CLOSE int fd = opened;
 	struct attributes after;
 
 	return fd >= 0 && !buffer_append(text, "", 0) && !buffer_read(text, fd) &&
@@ -36,9 +41,8 @@ static bool read_text(const struct host_path *path, const struct attributes *fil
 	       strlen(text->data) == text->size;
 }
 
-static int record(const struct host_path *path, const struct attributes *file)
+static int record(const struct host_path *path, const struct attributes *file, const struct buffer *text)
 {
-	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
 	const struct store_version version = {
 		.ino = (int64_t)file->ino,
 		.mode = file->mode,
@@ -46,29 +50,65 @@ static int record(const struct host_path *path, const struct attributes *file)
 		.mtime = time_to_ns(file->mtime),
 		.ctime = time_to_ns(file->ctime),
 	};
-	bool has_text = !vfs.sandbox->throw_away && may_need_merging(path->text.data, file) &&
-			read_text(path, file, &text);
 
-	return store_cover(vfs.store, path->text.data, &version, has_text ? &text : NULL);
+	return store_cover(vfs.store, path->text.data, &version, text);
+}
+
+static int record_with_text(const struct host_path *path, const struct attributes *file)
+{
+	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
+	bool has_text = may_need_merging(path->text.data, file) &&
+			read_text(host_open_path(path, O_RDONLY | O_NONBLOCK, 0), file, &text);
+
+	return record(path, file, has_text ? &text : NULL);
+}
+
+static bool shows_host(const struct node *node)
+{
+	return node_is_on_host(node) &&
+	       (!node->inode || (node_is_directory(node) && host_name_is_origin(node)));
 }
 
 int cover_host_file(struct node *node, bool removing)
 {
 	AUTO_HOST_PATH struct host_path path = {0};
-	bool shows_host = node_is_on_host(node) &&
-			  (!node->inode || (node_is_directory(node) && host_name_is_origin(node)));
+	bool is_hosts = shows_host(node);
 	struct attributes hidden;
 	int err;
 
-	if (!shows_host && !removing)
+	if (!is_hosts && !removing)
 		return 0;
 	err = host_locate_name(node, &path);
 	if (err)
 		/* A run that can reach the parent's origin may find a file there. */
 		return err == -ENOENT ? node->parent->inode && node->parent->inode->row.origin : err;
-	if (shows_host) {
-		err = record(&path, &node->lower);
+	if (is_hosts) {
+		err = record_with_text(&path, &node->lower);
 		return err ? err : 1;
 	}
 	return host_stat(&path, &hidden) < 0 || hidden.mode;
+}
+
+int cover_removed_directory(const struct node *node)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+
+	if (!shows_host(node))
+		return 0;
+	return host_locate_name(node, &path) ?: record(&path, &node->lower, &(struct buffer){.data = ""});
+}
+
+int cover_keep_text(const char *path, const struct store_node *copy)
+{
+	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
+	struct store_version version;
+	struct attributes content;
+	int covered = store_get_covered(vfs.store, path, &version, &text);
+
+	if (covered <= 0 || text.data)
+		return covered < 0 ? covered : 0;
+	if (versions_stat_copy(copy, &content) || !may_need_merging(path, &content) ||
+	    !read_text(versions_open_copy(copy), &content, &text))
+		return 0;
+	return store_cover(vfs.store, path, &version, &text);
 }

@@ -8,3 +8,9 @@
  * otherwise 0; unless `removing`, the answer may be a wrong 0, which saves a look at the host.
  */
 int cover_host_file(struct node *node, bool removing);
+
+/* Comes after that for a directory that is removed, and not renamed. Its record gets an empty text. */
+int cover_removed_directory(const struct node *node);
+
+/* Makes a copy's content the text of the record at a host path, if there is one and it has none. */
+int cover_keep_text(const char *path, const struct store_node *copy);

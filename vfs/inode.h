@@ -14,10 +14,12 @@ struct inode {
 	/* Two of its nodes, or NULL: the name under which it was last opened, and the one that has its
 	 * watches. */
 	struct node *opened_as, *watched_as;
-	bool unlinked;   /* it has no row any more, or none yet */
-	bool linkable;   /* made by O_TMPFILE without O_EXCL, and not deleted since */
-	bool held;       /* its content file must outlive its last name */
-	bool times_seen; /* a guest has seen its times since they last changed */
+	bool unlinked;       /* it has no row any more, or none yet */
+	bool linkable;       /* made by O_TMPFILE without O_EXCL, and not deleted since */
+	bool held;           /* its content file must outlive its last name */
+	bool times_seen;     /* a guest has seen its times since they last changed */
+	bool stays_apart;    /* a directory that must not merge the host's that it has replaced */
+	bool never_mappable; /* this run made it, and has not opened it for both reading and writing */
 };
 
 /* The inode for a row that was just read or made, with no new reference. Takes over the row's strings. */

@@ -148,9 +148,10 @@ int layer_new_inode(struct store_node *row, struct inode **inode)
 	row->id = store_new_id(vfs.store);
 	*inode = row->id < 0 ? NULL : inode_adopt(row);
 	store_node_free(row);
-	if (*inode)
-		return 0;
-	return row->id < 0 ? (int)row->id : -ENOMEM;
+	if (!*inode)
+		return row->id < 0 ? (int)row->id : -ENOMEM;
+	(*inode)->never_mappable = true;
+	return 0;
 }
 
 /* The parent must have an inode, unless the node has a slot of its own. */
@@ -240,7 +241,7 @@ int layer_take_over(struct node *directory, enum store_flag flags)
 	return err;
 }
 
-int layer_set_entry(struct node *node, const struct inode *inode)
+int layer_set_entry(struct node *node, struct inode *inode)
 {
 	int result = has_own_slot(node) ? 0 : layer_materialize(node->parent);
 	struct slot slot = {0};
@@ -248,7 +249,9 @@ int layer_set_entry(struct node *node, const struct inode *inode)
 	if (!result)
 		result = make_slot(node, &slot);
 	if (!result)
-		result = stale_note(node, true);
+		result = stale_note(node, CHANGES_NAME);
+	if (!result && inode)
+		result = stale_note_arrival(node, inode);
 	if (!result)
 		result = cover_host_file(node, inode == NULL);
 	if (result < 0)

@@ -22,7 +22,7 @@ int layer_row_from_lower(const struct node *node, struct store_node *row);
 int layer_new_inode(struct store_node *row, struct inode **inode);
 
 /* Makes the node's name lead to `inode`, or to nothing. The node itself is left as it is. */
-int layer_set_entry(struct node *node, const struct inode *inode);
+int layer_set_entry(struct node *node, struct inode *inode);
 
 /* A name has come or gone in the directory, and with it `subdirectories`. */
 int layer_touch_directory(struct node *directory, int subdirectories);

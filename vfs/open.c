@@ -66,6 +66,16 @@ static int open_stand_in(const struct node *node)
 	return node->inode && !node->made_up ? open_layer_directory(node->inode) : open_named_stand_in(node);
 }
 
+/* A descriptor on a directory that was removed must not come to lead to the one that was made in its place.
+ */
+static bool was_opened_before_removal(const struct node *node)
+{
+	const struct node *earlier =
+		node->inode ? descriptor_node_of(node->lower.dev, node->lower.ino) : NULL;
+
+	return earlier && earlier->gone;
+}
+
 /* The guest can do nothing with the host's directory but lock it and move its position. */
 static int open_directory(struct node *node, int flags)
 {
@@ -76,7 +86,7 @@ static int open_directory(struct node *node, int flags)
 
 		if (fd < 0 && (fd != -EACCES || !node_holds_mounts(node)))
 			return fd;
-		if (fd >= 0 && !descriptor_is_taken(&node->lower, node))
+		if (fd >= 0 && !descriptor_is_taken(&node->lower, node) && !was_opened_before_removal(node))
 			return descriptor_register(take_fd(&fd), &node->lower, DESCRIPTOR_HOST, node);
 	}
 	return descriptor_register(open_stand_in(node), NULL, DESCRIPTOR_STAND_IN, node);
@@ -153,10 +163,29 @@ static int clear_set_id(struct lookup *lookup)
 	return -VFS_RESTART;
 }
 
-static int prepare_to_write(struct lookup *lookup, int flags)
+static int lock_layer(void)
+{
+	return store_lock(vfs.store) ?: operation_catch_up() ? -VFS_RESTART : 0;
+}
+
+static int prepare_copy(struct lookup *lookup, int flags)
 {
 	struct node *node = lookup->node;
 	int64_t keep = flags & O_TRUNC ? 0 : CONTENT_ALL;
+	bool is_hosts = !node->inode || node->inode->row.flags & STORE_UNCHANGED;
+	/* Under the writer lock, so that no run drops the copy before it is open. */
+	int err = node->mount->rule->kind == MOUNT_COPY_ON_WRITE ? lock_layer() : 0;
+
+	if (!err && node->inode)
+		err = stale_note(node, CHANGES_FILE) ?: content_unshare(node->inode, keep);
+	else if (!err)
+		err = copy_up(lookup, keep);
+	return err || (keep && !is_hosts) ? err : stale_note_opened(node, !keep);
+}
+
+static int prepare_to_write(struct lookup *lookup, int flags)
+{
+	struct node *node = lookup->node;
 	int err;
 
 	if (node->programs)
@@ -167,9 +196,7 @@ static int prepare_to_write(struct lookup *lookup, int flags)
 		node->created |= !err && secrecy_is_tracked(node);
 		return err ? err : clear_set_id(lookup);
 	}
-	err = node->inode ? stale_note(node, false) : 0;
-	if (!err)
-		err = node->inode ? content_unshare(node->inode, keep) : copy_up(lookup, keep);
+	err = prepare_copy(lookup, flags);
 	if (!err)
 		watch_report(WATCH_OPENED, node);
 	return err;
@@ -180,7 +207,8 @@ static int open_regular(struct lookup *lookup, int flags)
 	bool writes = permission_for_open(flags) & W_OK;
 	int err = lease_break(lookup->node, writes);
 
-	stale_warn(lookup->node);
+	if (!err)
+		err = stale_check_open(lookup->node);
 	if (!err && writes)
 		err = prepare_to_write(lookup, flags);
 	return err ? err : open_data(lookup, flags & REAL_FLAGS);
@@ -272,6 +300,14 @@ static enum resolve_goal goal_of(int flags)
 										: RESOLVE_TO_READ;
 }
 
+/* Passes `fd` on. */
+static int note_access(const struct lookup *lookup, int flags, int fd)
+{
+	if ((flags & O_ACCMODE) == O_RDWR && lookup->node && lookup->node->inode)
+		lookup->node->inode->never_mappable = false;
+	return fd;
+}
+
 static int open_path(const struct vfs_path *given, int flags, mode_t mode, enum vfs_opened *how)
 {
 	const struct creation creation = {.mode = S_IFREG | mode, .flags = flags & REAL_FLAGS};
@@ -288,7 +324,7 @@ static int open_path(const struct vfs_path *given, int flags, mode_t mode, enum 
 		return err;
 	if (flags & O_CREAT && lookup.last == LAST_NAME && !node_exists(lookup.node)) {
 		err = create_check(&lookup, false);
-		return err ? err : create_file(&lookup, &creation);
+		return err ? err : note_access(&lookup, flags, create_file(&lookup, &creation));
 	}
 	if (exclusive)
 		return -EEXIST;
@@ -300,7 +336,7 @@ static int open_path(const struct vfs_path *given, int flags, mode_t mode, enum 
 		return create_nameless(
 			&lookup, &(struct creation){.mode = creation.mode,
 						    .flags = flags & (REAL_FLAGS | O_TMPFILE | O_EXCL)});
-	return open_existing(&lookup, flags, how);
+	return note_access(&lookup, flags, open_existing(&lookup, flags, how));
 }
 
 int vfs_open(const struct vfs_path *at, int flags, mode_t mode, enum vfs_opened *how)

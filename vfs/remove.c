@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "vfs/collect.h"
+#include "vfs/cover.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/listing.h"
@@ -82,6 +83,8 @@ static int remove_in_layer(struct node *node)
 		err = layer_touch_directory(node->parent, -is_directory);
 	if (!err)
 		err = layer_set_entry(node, NULL);
+	if (!err && is_directory)
+		err = cover_removed_directory(node);
 	return err ? err : layer_drop_link(node);
 }
 

@@ -13,6 +13,7 @@
 #include "vfs/permission.h"
 #include "vfs/remove.h"
 #include "vfs/secrecy.h"
+#include "vfs/stale.h"
 #include "vfs/watch.h"
 
 /* The mount that holds a name. That of a mount which cannot go is its parent's, so the error is EBUSY. */
@@ -128,6 +129,8 @@ static int touch_moved(struct node *node)
 {
 	int err = node_is_directory(node) ? layer_take_over(node, STORE_OWN_TIMES) : 0;
 
+	/* Merging would change its inode number. */
+	node->inode->stays_apart = true;
 	inode_touch(node->inode, false);
 	return err ? err : inode_save(node->inode);
 }
@@ -145,6 +148,8 @@ static int rename_in_layer(struct lookup *from, struct lookup *to, bool exchange
 		err = copy_up(to, CONTENT_ALL);
 	if (!err)
 		err = touch_parents(old, new, exchange);
+	if (!err)
+		err = stale_note(old, CHANGES_NAME);
 	if (!err)
 		err = layer_set_entry(new, old->inode);
 	if (!err)

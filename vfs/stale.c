@@ -3,23 +3,26 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/path.h"
-#include "policy/files.h"
+#include "store/notes.h"
+#include "store/unwritten.h"
 #include "store/walk.h"
 #include "vfs/layer.h"
 #include "vfs/remove.h"
+#include "vfs/stale_directory.h"
 #include "vfs/stale_git.h"
+#include "vfs/stale_held.h"
+#include "vfs/stale_recent.h"
 #include "vfs/stale_version.h"
 
 enum repair {
 	REPAIR_NOTHING,
-	REPAIR_SHOW_HOST, /* drop the entry */
-	REPAIR_MERGE,     /* give the directory the host's as its origin */
+	REPAIR_SHOW_HOST,   /* drop the entry */
+	REPAIR_MERGE,       /* give the directory the host's as its origin */
+	REPAIR_MERGE_WHOLE, /* and show what the sandbox has removed there */
 };
 
 enum {
-	WARNINGS_MAX = 3,
-	/* Other guests wait while we compare. */
-	COMPARED_MAX = 1 << 20,
+	WARNINGS_MAX = 3
 };
 
 /* The host directory that the node's parent merges, if the layer has the parent. */
@@ -36,51 +39,44 @@ static int look(const struct node *node, struct versions *versions)
 	return versions_look(versions, node->parent->inode->source, host_directory(node), node->name);
 }
 
-static enum repair review_unchanged(const struct node *node)
+/* Caches in the home directory differ all the time, and no one minds. */
+static bool is_of_interest(const struct mount *mount)
 {
-	AUTO_VERSIONS struct versions file = {0};
+	const char *workspace = vfs.policy->workspace;
 
-	if (look(node, &file) || versions_recall(&file))
-		return REPAIR_NOTHING;
-	return versions_host_changed(&file) ? REPAIR_SHOW_HOST : REPAIR_NOTHING;
+	return mount->rule->named || (workspace && path_below(mount->host, workspace));
 }
 
-/* The sandbox made this directory. If the host has made one there since, the sandbox has deleted none of it.
- */
-static enum repair review_directory(const struct node *node)
+static enum repair review_unchanged(const struct node *node, struct versions *file)
 {
-	AUTO_VERSIONS struct versions folder = {0};
-
-	if (node->mount->rule->public_only || look(node, &folder) || !S_ISDIR(folder.host.mode) ||
-	    versions_recall(&folder) || folder.is_covered ||
-	    policy_classify_file(vfs.policy, folder.path.text.data, true) & (FILE_SECRET | FILE_DENIED))
+	if (look(node, file) || versions_recall(file) || !versions_host_changed(file) ||
+	    versions_are_pinned(file))
 		return REPAIR_NOTHING;
-	return REPAIR_MERGE;
+	return REPAIR_SHOW_HOST;
 }
 
-/* An object never changes, so it does no harm to show the host's again, and the host's commits need them. */
-static enum repair review_objects(const struct node *node)
+/* The sandbox has made a directory here, or has removed one of git's object directories. */
+static enum repair review_directory(const struct node *node, struct versions *folder)
 {
-	AUTO_VERSIONS struct versions folder = {0};
-
-	if (look(node, &folder) || !S_ISDIR(folder.host.mode) || versions_recall(&folder) ||
-	    !versions_host_changed(&folder))
+	if (look(node, folder) || !S_ISDIR(folder->host.mode) || versions_recall(folder))
 		return REPAIR_NOTHING;
-	return node->inode ? REPAIR_MERGE : REPAIR_SHOW_HOST;
+	/* An object never changes, so it does no harm to show the host's again, and its commits need them. */
+	if (folder->is_covered && git_is_object_directory(node) && versions_host_changed(folder))
+		return node->inode ? REPAIR_MERGE_WHOLE : REPAIR_SHOW_HOST;
+	return node->inode && directory_may_merge(node, folder) ? REPAIR_MERGE : REPAIR_NOTHING;
 }
 
-static enum repair diagnose(const struct node *node)
+static enum repair diagnose(const struct node *node, struct versions *versions)
 {
 	const struct store_node *row = node->inode ? &node->inode->row : NULL;
-	enum repair repair = REPAIR_NOTHING;
 
+	if (row && row->flags & STORE_HELD)
+		return REPAIR_NOTHING;
 	if (row && row->flags & STORE_UNCHANGED)
-		return review_unchanged(node);
-	if (row && S_ISDIR(row->mode) && !row->origin)
-		repair = review_directory(node);
-	if (repair || !(node->whiteout || (row && S_ISDIR(row->mode) && !row->origin)))
-		return repair;
-	return git_is_object_directory(node) ? review_objects(node) : REPAIR_NOTHING;
+		return review_unchanged(node, versions);
+	if (row ? S_ISDIR(row->mode) && !row->origin : node->whiteout && git_is_object_directory(node))
+		return review_directory(node, versions);
+	return REPAIR_NOTHING;
 }
 
 static int show_host(struct node *node, const char *path)
@@ -92,30 +88,12 @@ static int show_host(struct node *node, const char *path)
 	return err ? err : store_uncover(vfs.store, path, false);
 }
 
-static int merge(struct node *directory, const char *path)
-{
-	struct store_node row = directory->inode->row;
-
-	row.origin = (char *)path;
-	return store_put_node(vfs.store, &row);
-}
-
-static int carry_out(struct node *node, enum repair repair)
-{
-	AUTO_HOST_PATH struct host_path path = {0};
-	int err = host_locate_name(node, &path);
-
-	if (err)
-		return err;
-	return repair == REPAIR_MERGE ? merge(node, path.text.data) : show_host(node, path.text.data);
-}
-
-int stale_review(struct node *node)
+static int repair_node(struct node *node)
 {
 	/* On a full disk a lookup must still work, so the first repair that fails is the last. */
 	static bool gave_up;
-	const char *directory = gave_up ? NULL : host_directory(node);
-	enum repair repair = directory ? diagnose(node) : REPAIR_NOTHING;
+	AUTO_VERSIONS struct versions versions = {0};
+	enum repair repair = gave_up ? REPAIR_NOTHING : diagnose(node, &versions);
 	int err;
 
 	if (!repair || store_is_writing(vfs.store))
@@ -123,15 +101,59 @@ int stale_review(struct node *node)
 	err = operation_will_write();
 	if (err == -VFS_RESTART)
 		return err;
-	if (!err)
-		err = carry_out(node, repair);
+	if (!err && repair == REPAIR_SHOW_HOST)
+		err = show_host(node, versions.path.text.data);
+	else if (!err)
+		err = directory_merge(node, &versions, repair == REPAIR_MERGE_WHOLE);
 	/* A commit of its own, since a restart undoes the operation's. */
 	gave_up = store_finish(vfs.store, !err) || err;
 	vfs.generation++;
 	node->checked = 0;
-	if (repair != REPAIR_MERGE)
+	if (repair == REPAIR_SHOW_HOST)
 		remove_node(node);
 	return -VFS_RESTART;
+}
+
+int stale_review(struct node *node)
+{
+	int err = recent_judge(false);
+
+	return err || !(node->inode || node->whiteout) || !host_directory(node) ? err : repair_node(node);
+}
+
+static bool is_worth_judging(const struct node *node)
+{
+	const char *directory = host_directory(node);
+
+	return directory && is_of_interest(node->mount) && !git_holds(directory);
+}
+
+int stale_note_arrival(struct node *node, struct inode *inode)
+{
+	if (S_ISDIR(inode->row.mode)) {
+		/* So that the next lookup reviews it, before a guest fills it. */
+		if (node->whiteout)
+			node->checked = 0;
+		return 0;
+	}
+	if ((node->whiteout || node_exists(node)) && is_worth_judging(node))
+		recent_add(node);
+	return held_release(inode, inode->row.origin);
+}
+
+int stale_note_opened(const struct node *node, bool emptied)
+{
+	AUTO_HOST_PATH struct host_path path = {0};
+	struct store_version covered;
+
+	if (!is_worth_judging(node))
+		return 0;
+	recent_add(node);
+	if (emptied || host_locate_name(node, &path) ||
+	    store_get_covered(vfs.store, path.text.data, &covered, NULL) <= 0)
+		return 0;
+	store_stamp_unwritten(vfs.store, &node->inode->row, &covered);
+	return inode_save(node->inode);
 }
 
 static bool hides_newer(const struct versions *file, const struct store_node *copy)
@@ -168,22 +190,39 @@ static void warn_once(const struct versions *file, const struct store_node *copy
 	warned[count++] = copy->id;
 }
 
+/* Whether the host has changed a file that the node's copy hides, and the user would want to know. */
+static bool is_overtaken(const struct node *node, struct versions *file)
+{
+	const char *directory = node->inode ? host_directory(node) : NULL;
+
+	if (!directory || node->inode->row.flags & STORE_HELD ||
+	    !(git_holds(directory) ? strcmp(node->name, "config") == 0 : is_of_interest(node->mount)))
+		return false;
+	if (look(node, file) || !(file->host.mode || node->inode->row.origin) || versions_recall(file) ||
+	    !versions_host_changed(file) || store_is_pinned(vfs.store))
+		return false;
+	stale_note_overtaken(node);
+	return true;
+}
+
 void stale_warn(const struct node *node)
 {
 	AUTO_VERSIONS struct versions file = {0};
-	const struct mount *mount = node->mount;
-	const char *directory = node->inode ? host_directory(node) : NULL, *workspace = vfs.policy->workspace;
-	bool is_gits = directory && git_holds(directory);
 
-	/* Caches in the home directory differ all the time, and no one minds. */
-	if (!directory ||
-	    (is_gits ? git_is_index(node)
-		     : !mount->rule->named && !(workspace && path_below(mount->host, workspace))))
-		return;
-	if (look(node, &file) || !(file.host.mode || node->inode->row.origin) || versions_recall(&file) ||
-	    !versions_host_changed(&file))
-		return;
-	stale_note_overtaken(node);
-	if (!is_gits || strcmp(node->name, "config") == 0)
+	if (is_overtaken(node, &file))
 		warn_once(&file, &node->inode->row);
+}
+
+int stale_check_open(const struct node *node)
+{
+	AUTO_VERSIONS struct versions file = {0};
+
+	if (!is_overtaken(node, &file))
+		return 0;
+	if (!vfs.careful && is_worth_judging(node) && versions_copy_is_outdated(&file, &node->inode->row)) {
+		recent_add(node);
+		return -VFS_RESTART;
+	}
+	warn_once(&file, &node->inode->row);
+	return 0;
 }

@@ -49,3 +49,9 @@ bool git_is_object_directory(const struct node *node)
 		return false;
 	return strcmp(node->name, "objects") == 0 || find_step(directory, "objects");
 }
+
+bool git_leads_to_objects(const struct node *node)
+{
+	return git_is_object_directory(node) || strcmp(node->name, "lfs") == 0 ||
+	       strcmp(node->name, "modules") == 0;
+}

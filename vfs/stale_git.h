@@ -9,3 +9,6 @@ bool git_is_index(const struct node *node);
 
 /* Whether a directory of that name would be objects/ or lfs/objects/, or lie in one. */
 bool git_is_object_directory(const struct node *node);
+
+/* That, or one in a git directory that only gathers others which hold such. */
+bool git_leads_to_objects(const struct node *node);

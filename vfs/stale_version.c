@@ -4,8 +4,12 @@
 #include <limits.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "policy/files.h"
+#include "store/notes.h"
+#include "store/unwritten.h"
 #include "store/walk.h"
+#include "vfs/stale_git.h"
 
 enum {
 	CHUNK = 16 << 10
@@ -39,6 +43,33 @@ void versions_free(struct versions *versions)
 	buffer_free(&versions->covered_text);
 }
 
+bool versions_find(struct versions *versions, int64_t parent, const char *name, const struct store_node *copy)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node directory = {0};
+	const struct attributes *host = &versions->host;
+
+	if (copy->links != 1 || !(S_ISREG(copy->mode) || S_ISLNK(copy->mode)) ||
+	    store_get_node(vfs.store, parent, &directory) || !directory.origin ||
+	    versions_look(versions, host_source(directory.origin), directory.origin, name))
+		return false;
+	if (host->mode ? copy->uid != host->uid || copy->gid != host->gid : !copy->origin)
+		return false;
+	return !versions_recall(versions);
+}
+
+bool versions_are_pinned(const struct versions *versions)
+{
+	const char *workspace = vfs.policy->workspace;
+
+	return workspace && path_below(versions->path.text.data, workspace) && store_is_pinned(vfs.store);
+}
+
+bool versions_may_repair(const struct versions *versions, const struct store_node *copy)
+{
+	return !(copy->flags & STORE_HELD) && !git_holds(versions->path.text.data) &&
+	       !versions_are_pinned(versions);
+}
+
 bool versions_host_changed(const struct versions *versions)
 {
 	const struct store_version *then = &versions->covered;
@@ -65,12 +96,20 @@ static int open_host(const struct versions *versions)
 					    : -ENOENT;
 }
 
-static int open_copy(const struct store_node *copy)
+int versions_open_copy(const struct store_node *copy)
 {
 	struct store_file file;
 	int err = S_ISREG(copy->mode) ? store_file(vfs.store, copy->content, &file) : -ENOENT;
 
 	return err ? err : or_errno(openat(file.dir, file.name, O_RDONLY | O_CLOEXEC));
+}
+
+int versions_stat_copy(const struct store_node *copy, struct attributes *content)
+{
+	struct store_file file;
+	int err = S_ISREG(copy->mode) ? store_file(vfs.store, copy->content, &file) : -ENOENT;
+
+	return err ? err : attributes_read(file.dir, file.name, 0, content);
 }
 
 static bool has_size(int fd, uint64_t size)
@@ -80,7 +119,7 @@ static bool has_size(int fd, uint64_t size)
 	return fd >= 0 && fstat(fd, &status) == 0 && (uint64_t)status.st_size == size;
 }
 
-static bool have_same_bytes(int first, int second)
+bool versions_same_bytes(int first, int second)
 {
 	char ours[CHUNK], theirs[CHUNK];
 
@@ -103,17 +142,25 @@ static bool has_target(const struct versions *versions, const char *target)
 	return length == (ssize_t)strlen(target) && memcmp(text, target, length) == 0;
 }
 
+bool versions_open_both(const struct versions *versions, const struct store_node *copy, int *ours,
+			int *theirs)
+{
+	AUTO_CLOSE int fd =
+		copy->mode == versions->host.mode && may_compare(versions) ? versions_open_copy(copy) : -1;
+
+	*theirs = has_size(fd, versions->host.size) ? open_host(versions) : -1;
+	*ours = *theirs < 0 ? -1 : take_fd(&fd);
+	return *ours >= 0;
+}
+
 bool versions_copy_is_hosts(const struct versions *versions, const struct store_node *copy)
 {
 	AUTO_CLOSE int ours = -1, theirs = -1;
 
-	if (copy->mode != versions->host.mode || !may_compare(versions))
-		return false;
 	if (S_ISLNK(copy->mode))
-		return has_target(versions, copy->target);
-	ours = open_copy(copy);
-	theirs = has_size(ours, versions->host.size) ? open_host(versions) : -1;
-	return theirs >= 0 && have_same_bytes(ours, theirs);
+		return copy->mode == versions->host.mode && may_compare(versions) &&
+		       has_target(versions, copy->target);
+	return versions_open_both(versions, copy, &ours, &theirs) && versions_same_bytes(ours, theirs);
 }
 
 /* Closes the descriptor. */
@@ -130,11 +177,25 @@ static bool holds_covered_text(const struct versions *versions, int file)
 bool versions_copy_is_covered(const struct versions *versions, const struct store_node *copy)
 {
 	return versions->covered_text.data && copy->mode == versions->covered.mode && may_compare(versions) &&
-	       holds_covered_text(versions, open_copy(copy));
+	       holds_covered_text(versions, versions_open_copy(copy));
 }
 
 bool versions_host_is_covered(const struct versions *versions)
 {
 	return versions->covered_text.data && versions->host.mode == versions->covered.mode &&
 	       may_compare(versions) && holds_covered_text(versions, open_host(versions));
+}
+
+bool versions_copy_is_unwritten(const struct versions *versions, const struct store_node *copy)
+{
+	return versions->is_covered && copy->mode == versions->covered.mode &&
+	       store_is_unwritten(vfs.store, copy, &versions->covered);
+}
+
+bool versions_copy_is_outdated(const struct versions *versions, const struct store_node *copy)
+{
+	if (!versions->covered_text.data)
+		return versions_copy_is_unwritten(versions, copy);
+	/* The host's change may be a checkout that must not show, which only git can tell. */
+	return versions_copy_is_covered(versions, copy) && !store_has_notes(vfs.store, NOTE_REPOSITORY);
 }
