@@ -172,6 +172,57 @@ int64_t renew_time_shown(const struct review *review, const struct shown *direct
 	return nanoseconds(status.st_mtim);
 }
 
+bool renew_has_copy(struct store *store, int64_t parent, const char *name)
+{
+	AUTO_ROW struct store_node row = {0};
+
+	/* A guest's own copy has a birth time, or has been changed since it got its modification time. */
+	return parent && store_lookup(store, parent, name, &row) == STORE_NODE &&
+	       row.flags & STORE_UNCHANGED && !row.btime && row.mtime == row.ctime;
+}
+
+static int add_name(const struct store_listed *entry, void *names)
+{
+	strings_add(names, entry->name);
+	return 0;
+}
+
+/* Counts the copies in a directory, and adds its other entries to `pending`. Returns 1 if it is a change. */
+static int survey_directory(struct store *store, const char *path, struct strings *pending, size_t *copies)
+{
+	AUTO_STRINGS struct strings names = {0};
+	AUTO_ROW struct store_node row = {0};
+	int result = store_find(store, STORE_HOST_ROOT, path, &row);
+
+	if (result != STORE_NODE || !S_ISDIR(row.mode) || !row.origin || strcmp(row.origin, path) != 0 ||
+	    row.flags & ~STORE_OWN_TIMES)
+		return result < 0 ? result : 1;
+	result = store_each_entry(store, row.id, add_name, &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (renew_has_copy(store, row.id, names.items[i]))
+			++*copies;
+		else
+			strings_take(pending, path_join(path, names.items[i]));
+	return result;
+}
+
+int renew_has_only_copies(struct store *store, const char *path)
+{
+	AUTO_STRINGS struct strings pending = {0};
+	AUTO_ROW struct store_node parent = {0};
+	AUTO_FREE char *above = path_parent(path);
+	size_t copies = 0;
+	int result = 0;
+
+	if (store_find(store, STORE_HOST_ROOT, above, &parent) == STORE_NODE && parent.origin &&
+	    strcmp(parent.origin, above) == 0 && renew_has_copy(store, parent.id, basename(path)))
+		return 1;
+	strings_add(&pending, path);
+	for (size_t i = 0; !result && i < pending.count; i++)
+		result = survey_directory(store, pending.items[i], &pending, &copies);
+	return result < 0 ? result : !result && copies;
+}
+
 int renew_show_host(const struct review *review, const char *path)
 {
 	AUTO_SHOWN struct shown directory = {0}, before = {0}, after = {0};

@@ -13,9 +13,18 @@
  */
 int renew_show_host(const struct review *review, const char *path);
 
-/* Gives the regular file that shows at a host path this time. One that may not be copied keeps its own. */
+/*
+ * Gives the regular file that shows at a host path this time. A secret or unreadable one keeps its own, and
+ * so does a file of the layer that was written since the last snapshot.
+ */
 int renew_file(const struct review *review, const char *path, int64_t time);
 
 /* The modification time that a guest sees on `file`, which is `name` in `directory`. */
 int64_t renew_time_shown(const struct review *review, const struct shown *directory, const char *name,
 			 const struct shown *file);
+
+/* Whether a directory's node has, at that name, a copy that is there only for its fresh time. */
+bool renew_has_copy(struct store *store, int64_t parent, const char *name);
+
+/* Whether the layer has such copies at or below a host path, and nothing else but the way to them: 1 or 0. */
+int renew_has_only_copies(struct store *store, const char *path);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/resolve.h"
 #include "changes/discard.h"
+#include "changes/renew_tree.h"
 #include "cli/ukctl.h"
 #include "policy/file_rules.h"
 #include "store/snapshot.h"
@@ -42,8 +43,11 @@ static char *guest_path(const struct policy *policy, const char *typed)
 static int discard_on_host(struct store *store, const char *path, bool *blocked)
 {
 	AUTO_FREE char *obstacle = NULL;
-	int err = discard_host_path(store, path, &obstacle);
+	int err = renew_has_only_copies(store, path);
 
+	if (err)
+		return err < 0 ? err : 0;
+	err = discard_host_path(store, path, &obstacle);
 	if (obstacle)
 		message("cannot discard %s alone, since the sandbox has replaced %s; discard that too", path,
 			obstacle);
@@ -70,7 +74,9 @@ static int found_one(const struct store_listed *entry, void *unused)
 
 static int discard_all(struct store *store)
 {
-	int found = store_each_entry(store, STORE_HOST_ROOT, found_one, NULL);
+	int found = renew_has_only_copies(store, "/") > 0
+			    ? 0
+			    : store_each_entry(store, STORE_HOST_ROOT, found_one, NULL);
 
 	if (!found)
 		found = store_each_entry(store, STORE_PRIVATE_ROOT, found_one, NULL);
@@ -82,23 +88,26 @@ static int compare_strings(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* Which tree holds a path depends on the mounts of the run that changed it, so both lose it. */
-static int discard_paths(const struct invocation *call, bool *blocked)
+/* Parents come first, so that they are no obstacle. */
+static struct strings named_paths(const struct invocation *call)
 {
-	AUTO_STRINGS struct strings paths = {0};
-	int err = 0;
+	struct strings paths = {0};
 
 	for (size_t i = 0; i < call->operands.count; i++)
 		strings_take(&paths, guest_path(&call->policy, call->operands.items[i]));
-	/* Parents first, so that they are no obstacle. */
-	qsort(paths.items, paths.count, sizeof(*paths.items), compare_strings);
-	if (strings_contain(&paths, "/"))
-		return discard_all(call->store);
-	for (size_t i = 0; !err && i < paths.count; i++) {
-		err = discard_on_host(call->store, paths.items[i], blocked);
-		if (!err)
-			err = discard_private_path(call->store, paths.items[i]);
-	}
+	if (paths.count)
+		qsort(paths.items, paths.count, sizeof(*paths.items), compare_strings);
+	return paths;
+}
+
+/* Which tree holds a path depends on the mounts of the run that changed it, so both lose it. */
+static int discard_paths(struct store *store, const struct strings *paths, bool *blocked)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < paths->count; i++)
+		err = discard_on_host(store, paths->items[i], blocked)
+			      ?: discard_private_path(store, paths->items[i]);
 	return err;
 }
 
@@ -115,27 +124,37 @@ static bool check_arguments(const struct invocation *call)
 	return false;
 }
 
-static int drop_changes(const struct invocation *call, bool *blocked)
+static int drop_changes(const struct invocation *call, const struct strings *paths, bool *blocked)
 {
-	if (call->options[DISCARD_ALL])
+	if (call->options[DISCARD_ALL] || strings_contain(paths, "/"))
 		return discard_all(call->store);
-	return call->operands.count ? discard_paths(call, blocked) : discard_workspace(call, blocked);
+	return paths->count ? discard_paths(call->store, paths, blocked) : discard_workspace(call, blocked);
+}
+
+static int save_and_renew(struct invocation *call, const struct strings *paths)
+{
+	const struct review review = {&call->policy, &call->sandbox, call->store};
+	bool is_whole = !paths->count || strings_contain(paths, "/");
+
+	return snapshot_save(call->store, NULL) ?: renew_tree(&review, is_whole ? NULL : paths, NULL);
 }
 
 static enum ukctl_status discard(struct invocation *call)
 {
+	AUTO_STRINGS struct strings paths = {0};
 	bool blocked = false, dropped = false;
 	int err = 0;
 
 	if (!check_arguments(call))
 		return UKCTL_ERROR;
 	if (call->sandbox.dir >= 0) {
+		paths = named_paths(call);
 		err = store_lock(call->store);
 		if (!err)
-			err = drop_changes(call, &blocked);
+			err = drop_changes(call, &paths, &blocked);
 		/* Without a change, `previous` stays what the user may still want back. */
 		dropped = !err && store_is_writing(call->store);
-		err = snapshots_finish(call->store, dropped ? snapshot_save(call->store, NULL) : err);
+		err = snapshots_finish(call->store, dropped ? save_and_renew(call, &paths) : err);
 	}
 	if (err)
 		return blocked ? UKCTL_CONFLICT : ukctl_fail(call, "discard the changes", err);

@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "changes/edit.h"
+#include "changes/renew_tree.h"
 #include "cli/ukctl.h"
 #include "store/snapshot.h"
 
@@ -184,7 +185,11 @@ static enum ukctl_status restore(struct invocation *call)
 			call->sandbox.path);
 		return UKCTL_ERROR;
 	}
-	err = snapshots_finish(call->store, err ? err : snapshot_save(call->store, NULL));
+	if (!err)
+		err = snapshot_save(call->store, NULL);
+	if (!err)
+		err = renew_tree(&(struct review){&call->policy, &call->sandbox, call->store}, NULL, wanted);
+	err = snapshots_finish(call->store, err);
 	if (err)
 		return ukctl_fail(call, "restore the snapshot", err);
 	ukctl_offer_way_back(call, "restored");

@@ -1,0 +1,63 @@
+"""After discard and restore, make notices the sources that changed, and takes no old product for a new one."""
+import pytest
+
+from harness.review import make_repository, status, ukctl
+
+OLD = "find . -name .git -prune -o -type f -exec touch -d @5 {} +"
+
+
+def makefile(product):
+    return f"{product}: src/in\n\tcp $< $@\n"
+
+
+@pytest.mark.parametrize("edit, paths", [
+    ("echo bad >src/in", ["src/in"]), ("echo bad >src/in", ["src"]), ("echo bad >src/in", []),
+    ("rm src/in; touch /tmp/out", ["src/in"]), ("mv src other; touch /tmp/out", []),
+])
+def test_a_discarded_source_is_built_again(site, edit, paths):
+    make_repository(site, {"Makefile": makefile("/tmp/out"), "src/in": "good\n"})
+    site.host(OLD)
+    site.guest(f"{edit}; make -s 2>/dev/null || :")
+    with site.unchanged():
+        ukctl(site, "discard", *paths)
+    assert "nothing to discard" in site.run("ukctl", "discard", *paths).stderr
+    site.guest("touch unrelated")
+    ukctl(site, "discard")
+    assert (site.guest("make -s; cat /tmp/out"), status(site)) == ("good\n", [])
+    site.write({"src/in": "later\n"})
+    assert site.guest("cat src/in") == "later\n"
+
+
+@pytest.mark.parametrize("command", [["discard", "--all"], ["restore", "1"]])
+@pytest.mark.parametrize("saved", ["true", "echo good >src/in; echo saved >>src/in"])
+def test_a_product_outside_the_sandbox_is_built_again(site, command, saved):
+    site.write({"Makefile": makefile("../built/out"), "src/in": "good\n", "../built/keep": ""})
+    site.host(OLD)
+    before = site.guest(f"{saved}; cat src/in; touch /tmp/x") if "restore" in command else "good\n"
+    ukctl(site, "snapshot")
+    options = ("--rw", str(site.home / "built"))
+    site.guest("echo bad >src/in; make -s", *options)
+    ukctl(site, *command)
+    assert site.guest("make -s; cat ../built/out", *options) == before
+
+
+@pytest.mark.parametrize("source_is", ["the sandbox's", "the host's", "changed too"])
+def test_a_restored_product_stays_out_of_date(site, source_is):
+    site.write({"Makefile": makefile("out"), "src/in": "old\n"})
+    site.host(OLD)
+    site.guest("make -s; touch -d @6 out")
+    (site.host if source_is == "the host's" else site.guest)("echo new >src/in")
+    ukctl(site, "snapshot")
+    site.guest("echo newer >src/in; make -s" if source_is == "changed too" else "make -s")
+    ukctl(site, "restore", "1")
+    assert site.guest("make -s; cat out") == "new\n"
+    ukctl(site, "restore", "1")
+    assert site.guest("cat out; make -s; cat out") == "old\nnew\n"
+
+
+def test_the_hosts_ignored_product_stays_out_of_date(site):
+    make_repository(site, {"Makefile": makefile("out"), "src/in": "new\n", ".gitignore": "out\n"})
+    site.host("echo old >out; touch -d @5 out")
+    site.guest("make -s")
+    ukctl(site, "discard")
+    assert site.guest("cat out; make -s; cat out") == "old\nnew\n"
