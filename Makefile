@@ -43,9 +43,9 @@ $(BUILD)/libukrun.a: $(OBJECTS)
 $(BUILD)/ukrun: $(BUILD)/cli/ukrun.o $(BUILD)/libukrun.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
-# It alone links libgit2, so that a run does not load that.
+# It alone links these two, so that a run does not load them.
 $(BUILD)/ukctl: $(BUILD)/cli/ukctl.o $(BUILD)/libukrun.a
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lgit2 -lcrypto
 
 clean:
 	rm -rf $(BUILD)

@@ -5,11 +5,45 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "changes/digest.h"
+#include "changes/discard.h"
+#include "changes/edit.h"
+#include "changes/follow.h"
+#include "changes/in_use.h"
+#include "changes/index.h"
+#include "changes/pin.h"
+#include "store/notes.h"
+
+bool apply_spare_files_in_use(struct change_set *set)
+{
+	struct in_use *in_use = in_use_start();
+	bool found = false;
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct change *change = set->items[i];
+
+		if (change->selected && change->kind && !change_is_directory(change) &&
+		    in_use_has(in_use, change->path)) {
+			change->hold = HOLD_IN_USE;
+			found = true;
+		}
+	}
+	in_use_free(in_use);
+	return found;
+}
 
 static int stage_change(struct journal *journal, const struct change *change)
 {
 	const struct source source = {change->mode, change->merged, &change->ours};
 
+	/* A work tree beside the workspace may be the first in its directory. */
+	if (change->checkout && change->checkout->place == PLACE_BESIDE &&
+	    change->parent->checkout != change->checkout) {
+		int err = journal_add_parents(journal, change->path, 0);
+
+		if (err)
+			return err;
+	}
 	return journal_add(journal, change->path, &change->host, &source,
 			   (change->conflict ? STEP_FORCED : 0) | (change->merged ? STEP_MERGED : 0));
 }
@@ -31,6 +65,7 @@ static void release(struct journal *journal, const struct change *change)
 
 int apply_stage(struct journal *journal, const struct change_set *set, struct import *imports)
 {
+	bool is_pinned = store_is_pinned(set->review->store);
 	int err = 0;
 
 	for (size_t i = 0; !err && i < set->count; i++) {
@@ -38,99 +73,74 @@ int apply_stage(struct journal *journal, const struct change_set *set, struct im
 
 		if (change->selected && change->kind)
 			err = stage_change(journal, change);
-		release(journal, change);
+		if (!is_pinned)
+			release(journal, change);
 	}
 	for (; !err && imports; imports = imports->next)
 		err = import_stage(imports, journal);
 	return err;
 }
 
-bool unapply_reverses(const struct step *step)
+static bool is_last_copy(const struct change_set *set, const struct change *change)
 {
-	return !(step->flags & (STEP_IN_LAYER | STEP_PERMANENT));
+	const struct entries *index;
+	const struct entry *entry;
+
+	if (!change->selected || change->kind != CHANGE_DELETED || change->renamed ||
+	    !S_ISREG(change->host.is.mode) || !change->host.is.size || change->ignored)
+		return false;
+	if (!change->checkout || index_read(change->checkout, SIDE_HOST, &index))
+		return true;
+	entry = entries_find(index, path_below(change->path, change->checkout->work_tree));
+	return !entry || !digest_is_blob(set->review, &change->host, entry->id);
 }
 
-static bool has_foreign_file(const struct journal *done, const char *directory)
+int apply_note_removals(const struct change_set *set)
 {
-	AUTO_STRINGS struct strings names = {0};
+	AUTO_STRINGS struct strings paths = {0};
+	int err;
 
-	disk_list(directory, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		AUTO_FREE char *path = path_join(directory, names.items[i]);
+	for (size_t i = 0; i < set->count; i++)
+		if (is_last_copy(set, set->items[i]))
+			strings_add(&paths, set->items[i]->path);
+	if (!paths.count)
+		return 0;
+	err = edit_begin(set->review);
+	for (size_t i = 0; !err && i < paths.count; i++)
+		err = store_put_note(set->review->store, NOTE_REMOVED, paths.items[i], &(struct buffer){0});
+	return edit_end(set->review, err);
+}
 
-		if (!journal_find(done, path, strlen(path)))
+static bool has_remainder(const struct change_set *set, const struct checkout *checkout)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->items[i]->checkout == checkout && set->items[i]->kind && !set->items[i]->selected &&
+		    !set->items[i]->ignored)
 			return true;
-	}
 	return false;
 }
 
-bool unapply_conflicts(const struct journal *done, const struct step *step)
+static int finish_import(const struct change_set *set, const struct import *import)
 {
-	AUTO_FREE char *saved = path_join(done->path, step_saved_name(step, "new").text);
+	int err = import->is_released ? base_forget(import->repository) : 0;
 
-	if (step->flags & STEP_INDEX)
-		return !index_files_agree(saved, step->path);
-	if (S_ISDIR(step->after) && step->before.mode && !S_ISDIR(step->before.mode) &&
-	    has_foreign_file(done, step->path))
-		return true;
-	return !step_is_intact(done, step);
-}
-
-static bool is_built_on(const struct journal *done, const struct step *step)
-{
-	return unapply_conflicts(done, step) || (S_ISDIR(step->after) && has_foreign_file(done, step->path));
-}
-
-bool unapply_spare_repository(struct journal *done)
-{
-	AUTO_FREE char *git_dir = path_join(done->review->policy->workspace, ".git");
-	const struct step *made = journal_find(done, git_dir, strlen(git_dir));
-	bool is_used = false;
-
-	if (!made || made->before.mode || !path_is_directory(git_dir))
-		return false;
-	for (const struct step *step = done->by_path; step && !is_used; step = step->hh.next)
-		is_used = path_below(step->path, git_dir) && is_built_on(done, step);
-	for (struct step *step = done->by_path; step && is_used; step = step->hh.next)
-		if (path_below(step->path, git_dir))
-			step->flags |= STEP_PERMANENT;
-	return is_used;
-}
-
-bool unapply_would_lose(const struct journal *done, const struct step *step)
-{
-	AUTO_SHOWN struct shown host = {0}, ours = {0};
-
-	if (!unapply_conflicts(done, step))
-		return false;
-	if (shown_on_host(done->review, step->path, &host) || shown_at(done->review, step->path, &ours))
-		return true;
-	return host.is.mode && !S_ISDIR(host.is.mode) && (ours.id || !ours.is.mode);
-}
-
-static int stage_reversal(struct journal *journal, const struct journal *done, const struct step *step)
-{
-	AUTO_FREE char *saved = path_join(done->path, step_saved_name(step, "old").text);
-	const struct shown old = {.is.mode = S_IFREG, .source = saved};
-	const struct source source = {step->before.mode,
-				      .file = step->before.mode && !S_ISDIR(step->before.mode) ? &old : NULL};
-	AUTO_SHOWN struct shown host = {0};
-	int err = shown_on_host(journal->review, step->path, &host);
-
-	/* The user may have removed the directory that it was in. */
-	if (!err && source.mode && !host.is.mode)
-		err = journal_add_parents(journal, step->path, STEP_REVERSAL);
-	if (err || (!source.mode && !host.is.mode))
-		return err;
-	return journal_add(journal, step->path, &host, &source, step->flags | STEP_REVERSAL);
-}
-
-int unapply_stage(struct journal *journal, const struct journal *done)
-{
-	int err = 0;
-
-	for (size_t i = 0; !err && i < done->count; i++)
-		if (unapply_reverses(done->steps[i]))
-			err = stage_reversal(journal, done, done->steps[i]);
+	/* From now on it is a workspace of its own. */
+	FOR_EACH_LANDING(landing, import)
+		if (!err && !import->obstacle && landing->checkout->place == PLACE_BESIDE &&
+		    !has_remainder(set, landing->checkout))
+			err = discard_private_path(set->review->store, landing->checkout->work_tree);
 	return err;
+}
+
+int apply_finish(const struct change_set *set, const struct import *imports)
+{
+	const struct review *review = set->review;
+	int err;
+
+	if (!imports && !store_is_pinned(review->store) && !store_has_notes(review->store, NOTE_KEPT))
+		return 0;
+	err = edit_begin(review) ?: store_is_pinned(review->store) ? pin_applied(set) : 0;
+	for (; !err && imports; imports = imports->next)
+		err = finish_import(set, imports);
+	return edit_end(review, err ?: follow_git(review, NULL));
 }

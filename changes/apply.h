@@ -2,22 +2,16 @@
 #pragma once
 
 #include "changes/import.h"
-#include "changes/set.h"
+
+/* Holds back the selected changes to files that a host process uses. If there are any, select anew. */
+bool apply_spare_files_in_use(struct change_set *set);
 
 /* The selected changes, conflicts too, and the imports. */
 int apply_stage(struct journal *journal, const struct change_set *set, struct import *imports);
 
-/* Whether unapply reverses this step of the last apply, and whether the host has changed there since. */
-bool unapply_reverses(const struct step *step);
-bool unapply_conflicts(const struct journal *done, const struct step *step);
+/* Notes the deleted files that git does not have. It comes before the journal, as an edit of its own. */
+int apply_note_removals(const struct change_set *set);
 
-/* Whether the host's later version could not move into the sandbox, which has a later one of its own. */
-bool unapply_would_lose(const struct journal *done, const struct step *step);
-
-/*
- * If the apply made a repository, and the host has used it since, taking the apply's part out would break
- * the rest. Then this makes those steps permanent, and returns true.
+/* What the layer needs after the journal. If it is lost to a crash, the sandbox only keeps more than it must.
  */
-bool unapply_spare_repository(struct journal *done);
-
-int unapply_stage(struct journal *journal, const struct journal *done);
+int apply_finish(const struct change_set *set, const struct import *imports);

@@ -1,6 +1,7 @@
 /*
  * changes/ compares a sandbox with the host, and carries work from the one to the other. docs/changes.md
- * has the rules. Only ukctl uses it, from one thread, so it allocates as base/strings.h does.
+ * has the rules. ukctl and the helper of a run use it, each from one thread, so it allocates as
+ * base/strings.h does.
  *
  * The layer is hostile: no name, symlink, setting or program in it is ever followed, obeyed or run.
  * Every path here is a normal host path, unless it is said to be relative.
@@ -19,12 +20,13 @@ struct review {
 
 /* What the sandbox has and the host lacks. */
 struct unapplied {
-	size_t files;   /* in the workspace, and not ignored by git */
-	size_t ignored; /* in the workspace */
-	size_t refs;    /* branches, tags and stashes with commits to import */
+	size_t files;        /* in a work tree, and not ignored by git */
+	size_t repositories; /* with refs, commits or staged content */
+	char *removed; /* a file that apply has deleted, which only an ignored or outer file may still hold;
+			  or NULL */
 };
 
-/* It ends its own transaction. The caller prints a failure. */
+/* It ends its own transaction. The caller prints a failure, and frees `removed`. */
 int changes_count(const struct review *review, struct unapplied *unapplied);
 
 /*

@@ -1,161 +1,324 @@
 #include "changes/checkout.h"
 
+#include <fnmatch.h>
+#include <limits.h>
 #include <utlist.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "base/text.h"
+#include "changes/mirror.h"
+#include "changes/settings.h"
+#include "policy/files.h"
 #include "policy/repository.h"
+#include "store/notes.h"
 
-static struct checkout *append(struct checkout **list, const char *work_tree, const char *git_dir,
-			       const char *common)
+/* FAT and NTFS also drop final dots and spaces, and know it by a short name. */
+bool name_means_git(const char *name)
 {
-	struct checkout *checkout = must_allocate(calloc(1, sizeof(*checkout)));
+	size_t length = strlen(".git");
 
-	checkout->work_tree = string_copy(work_tree);
-	checkout->git_dir = string_copy(git_dir);
-	checkout->common = string_copy(common);
-	LL_APPEND(*list, checkout);
+	return strcasecmp(name, "git~1") == 0 ||
+	       (strncasecmp(name, ".git", length) == 0 && !name[length + strspn(name + length, ". ")]);
+}
+
+bool is_plain_name(const char *name)
+{
+	AUTO_FREE char *names = string_copy(name);
+
+	for (char *rest = names, *step; (step = strsep(&rest, "/"));)
+		if (!*step || strcmp(step, ".") == 0 || strcmp(step, "..") == 0 || name_means_git(step) ||
+		    strlen(step) > NAME_MAX)
+			return false;
+	return true;
+}
+
+int side_look(const struct review *review, enum side side, const char *path, struct shown *file)
+{
+	return (side == SIDE_HOST ? shown_on_host : shown_at)(review, path, file);
+}
+
+static mode_t type_at(const struct review *review, enum side side, const char *directory, const char *name)
+{
+	AUTO_FREE char *path = path_join(directory, name);
+	AUTO_SHOWN struct shown file = {0};
+
+	/* What cannot be looked at is not absent. */
+	return side_look(review, side, path, &file) ? S_IFSOCK : file.is.mode & S_IFMT;
+}
+
+static struct repository *find_repository(const struct checkouts *all, const char *common)
+{
+	struct repository *repository = all->repositories;
+
+	while (repository && strcmp(repository->common, common) != 0)
+		repository = repository->next;
+	return repository;
+}
+
+static struct checkout *find_checkout(const struct checkouts *all, const char *work_tree)
+{
+	struct checkout *checkout = all->list;
+
+	while (checkout && strcmp(checkout->work_tree, work_tree) != 0)
+		checkout = checkout->next;
 	return checkout;
 }
 
-/* A sandbox shows no other git directories, and a work tree that shares one's refs has no say in them. */
-static bool is_within_reach(const struct review *review, const struct checkout *list, const char *common)
+static struct checkout *append(struct checkouts *all, const char *work_tree, const char *git_dir,
+			       const char *common, bool is_new)
 {
-	for (const struct checkout *other = list; other; other = other->next)
-		if (strcmp(other->common, common) == 0)
-			return false;
-	return path_below(common, review->policy->workspace) || (list && path_below(common, list->common));
+	struct repository *repository = find_repository(all, common);
+	struct checkout *checkout = must_allocate(malloc(sizeof(*checkout)));
+
+	if (!repository) {
+		repository = must_allocate(malloc(sizeof(*repository)));
+		*repository = (struct repository){all->review, string_copy(common), .is_new = is_new};
+		LL_APPEND(all->repositories, repository);
+	}
+	*checkout = (struct checkout){.repository = repository,
+				      .work_tree = string_copy(work_tree),
+				      .git_dir = string_copy(git_dir),
+				      .is_new = is_new};
+	LL_APPEND2(repository->checkouts, checkout, sibling);
+	LL_APPEND(all->list, checkout);
+	return checkout;
 }
 
-struct checkout *checkouts_add(const struct review *review, struct checkout **list, const char *directory)
+/* A sandbox shows no other git directories. */
+static bool is_within_reach(const struct checkouts *all, const char *common)
 {
-	AUTO_STRINGS struct strings dirs = {0};
+	return path_below(common, all->review->policy->workspace) ||
+	       (all->list && path_below(common, all->list->repository->common));
+}
 
-	for (struct checkout *known = *list; known; known = known->next)
-		if (strcmp(known->work_tree, directory) == 0)
-			return known;
-	dirs = repository_verified_dirs(directory);
-	if (!dirs.count || (strcmp(directory, review->policy->workspace) != 0 &&
-			    !is_within_reach(review, *list, dirs.items[0])))
+struct checkout *checkouts_at(struct checkouts *all, const char *directory)
+{
+	struct checkout *known = find_checkout(all, directory);
+	AUTO_STRINGS struct strings dirs = known ? (struct strings){0} : repository_verified_dirs(directory);
+
+	if (!dirs.count ||
+	    (strcmp(directory, all->review->policy->workspace) != 0 && !is_within_reach(all, dirs.items[0])))
+		return known;
+	return append(all, directory, dirs.items[dirs.count - 1], dirs.items[0], false);
+}
+
+static char *no_link(const char *path, void *unused)
+{
+	(void)path;
+	(void)unused;
+	return NULL;
+}
+
+/* The path in the first line of a file, after `prefix`. NULL if there is none. */
+static char *read_pointer(const struct review *review, enum side side, const char *directory,
+			  const char *name, const char *prefix)
+{
+	AUTO_FREE char *path = path_join(directory, name), *joined = NULL;
+	AUTO_BUFFER struct buffer text = {.limit = PATH_MAX};
+	AUTO_SHOWN struct shown file = {0};
+
+	if (side_look(review, side, path, &file) || !S_ISREG(file.is.mode) ||
+	    shown_read(review, &file, &text) || !text.size || !text_starts_with(text.data, prefix))
 		return NULL;
-	return append(list, directory, dirs.items[dirs.count - 1], dirs.items[0]);
+	text.data[strcspn(text.data, "\r\n")] = 0;
+	joined = path_join(directory, text.data + strlen(prefix));
+	return path_resolve(joined, no_link, NULL);
 }
 
-static int add_path(const git_config_entry *entry, void *paths)
+/* A submodule's name may have slashes, and so could lead into the git directory of another. */
+static bool is_free_for_module(const struct review *review, const char *modules, const char *git_dir)
 {
-	if (entry->value)
-		strings_add(paths, entry->value);
-	return 0;
+	AUTO_FREE char *above = string_copy(git_dir);
+
+	for (char *slash; (slash = strrchr(above, '/')) > above + strlen(modules);) {
+		*slash = 0;
+		if (type_at(review, SIDE_HOST, above, "HEAD") || type_at(review, SIDE_SANDBOX, above, "HEAD"))
+			return false;
+	}
+	return !type_at(review, SIDE_HOST, "/", git_dir);
 }
 
-static void add_submodules(const struct review *review, struct checkout **list, const char *work_tree)
+static struct checkout *add_new_submodule(struct checkouts *all, const struct checkout *above,
+					  const char *name, const char *directory)
 {
-	AUTO_FREE char *file = path_join(work_tree, ".gitmodules");
-	AUTO_GIT(config) git_config *modules = NULL;
-	AUTO_STRINGS struct strings paths = {0};
-	struct store_version version;
+	const struct review *review = all->review;
+	AUTO_FREE char *modules = path_join(above->git_dir, "modules"), *usual = path_join(modules, name);
+	AUTO_FREE char *embedded = path_join(directory, ".git");
+	AUTO_FREE char *named = read_pointer(review, SIDE_SANDBOX, directory, ".git", "gitdir: ");
+	const char *git_dir = named ?: embedded;
 
-	if (disk_look(file, &version, NULL) || !S_ISREG(version.mode))
-		return;
-	git_start();
-	if (git_config_open_ondisk(&modules, file) == 0)
-		git_config_foreach_match(modules, "^submodule\\..*\\.path$", add_path, &paths);
-	for (size_t i = 0; i < paths.count; i++) {
-		AUTO_FREE char *joined = path_join(work_tree, paths.items[i]);
-		AUTO_FREE char *directory = path_resolve_on_host(joined);
+	if (type_at(review, SIDE_HOST, directory, ".git") || find_repository(all, git_dir) ||
+	    type_at(review, SIDE_SANDBOX, git_dir, "HEAD") != S_IFREG ||
+	    policy_classify_file(review->policy, directory, true) ||
+	    (named && (strcmp(named, usual) != 0 || !is_free_for_module(review, modules, usual))))
+		return NULL;
+	return append(all, directory, git_dir, git_dir, true);
+}
 
-		if (path_below(directory, work_tree))
-			checkouts_add(review, list, directory);
+static void add_submodules(struct checkouts *all, struct checkout *above, enum side side)
+{
+	AUTO_FREE char *file = path_join(above->work_tree, ".gitmodules");
+	AUTO_STRINGS struct strings settings = {0};
+
+	settings_read(all->review, side, file, &settings);
+	for (size_t i = 0; i < settings.count; i += 2) {
+		const char *key = settings.items[i], *path = settings.items[i + 1];
+		AUTO_FREE char *name = settings_subsection(key, "submodule", "path");
+		AUTO_FREE char *directory = path_join(above->work_tree, path);
+		struct checkout *found;
+
+		if (!name || !is_plain_name(name) || !is_plain_name(path) || find_checkout(all, directory))
+			continue;
+		found = type_at(all->review, SIDE_HOST, directory, ".git") ? checkouts_at(all, directory)
+									   : NULL;
+		if (!found && side == SIDE_SANDBOX)
+			found = add_new_submodule(all, above, name, directory);
+		if (found) {
+			found->above = above;
+			found->submodule = take_pointer(name);
+		}
 	}
 }
 
-static int add_new(const struct review *review, struct checkout **list)
+/* Programs look for code in these beside a project, without being asked to. */
+static bool is_searched(const char *name)
 {
-	AUTO_FREE char *git_dir = path_join(review->policy->workspace, ".git");
-	AUTO_FREE char *head = path_join(git_dir, "HEAD");
-	AUTO_SHOWN struct shown host = {0}, ours = {0};
-	int err = shown_on_host(review, git_dir, &host);
+	static const char *const patterns[] = {".*", "bin", "bin/*", "node_modules", "node_modules/*",
+					       "go", "go/*"};
 
-	if (!err && !host.is.mode)
-		err = shown_at(review, head, &ours);
-	if (S_ISREG(ours.is.mode))
-		append(list, review->policy->workspace, git_dir, git_dir)->is_new = true;
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
+
+/* Beside the workspace is a new directory there, or one in a directory that holds only work trees. */
+static enum place place_of(const struct review *review, const char *work_tree)
+{
+	AUTO_FREE char *around = path_parent(review->policy->workspace), *parent = path_parent(work_tree);
+	const char *name = path_below(work_tree, around);
+	AUTO_STRINGS struct strings others = {0};
+
+	if (path_below(work_tree, review->policy->workspace))
+		return PLACE_INSIDE;
+	if (!name || !around[1] || !is_plain_name(name) || is_searched(name) ||
+	    type_at(review, SIDE_HOST, "/", work_tree) ||
+	    policy_classify_file(review->policy, work_tree, true))
+		return PLACE_ELSEWHERE;
+	if (strcmp(parent, around) == 0)
+		return PLACE_BESIDE;
+	if (strchr(strchr(name, '/') + 1, '/') || disk_list(parent, &others))
+		return PLACE_ELSEWHERE;
+	for (size_t i = 0; i < others.count; i++) {
+		AUTO_FREE char *other = path_join(parent, others.items[i]);
+
+		if (type_at(review, SIDE_HOST, other, ".git") != S_IFREG)
+			return PLACE_ELSEWHERE;
+	}
+	return others.count || !type_at(review, SIDE_HOST, "/", parent) ? PLACE_BESIDE : PLACE_ELSEWHERE;
+}
+
+static void add_work_tree(struct checkouts *all, const struct repository *repository, const char *git_dir)
+{
+	const struct review *review = all->review;
+	bool on_host = type_at(review, SIDE_HOST, "/", git_dir);
+	AUTO_FREE char *link =
+		read_pointer(review, on_host ? SIDE_HOST : SIDE_SANDBOX, git_dir, "gitdir", "");
+	AUTO_FREE char *work_tree = link ? path_parent(link) : NULL;
+	const char *inside = link ? path_below(work_tree, review->policy->workspace) : NULL;
+	AUTO_SHOWN struct shown top = {0}, dot_git = {0};
+
+	if (on_host && inside)
+		checkouts_at(all, work_tree);
+	if (on_host || !link || find_checkout(all, work_tree) || shown_anywhere(review, work_tree, &top) ||
+	    shown_below(review, &top, ".git", &dot_git) || !dot_git.id || !S_ISREG(dot_git.is.mode))
+		return;
+	if (inside && (!is_plain_name(inside) || type_at(review, SIDE_HOST, work_tree, ".git") ||
+		       policy_classify_file(review->policy, work_tree, true)))
+		return;
+	append(all, work_tree, git_dir, repository->common, true)->place = place_of(review, work_tree);
+}
+
+static int add_work_trees(struct checkouts *all, const struct repository *repository)
+{
+	AUTO_FREE char *path = path_join(repository->common, "worktrees");
+	AUTO_STRINGS struct strings names = {0};
+	AUTO_SHOWN struct shown folder = {0};
+	int err = shown_at(all->review, path, &folder) ?: shown_list(all->review, &folder, &names);
+
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_FREE char *git_dir = path_join(path, names.items[i]);
+
+		if (!strpbrk(names.items[i], "\r\n"))
+			add_work_tree(all, repository, git_dir);
+	}
+	return err == -EACCES ? 0 : err;
+}
+
+/* A repository that merely lies in the workspace is known by its notes. */
+static int add_noted(const char *common, const void *value, size_t size, void *list)
+{
+	(void)value;
+	(void)size;
+	if (strcmp(basename(common), ".git") == 0)
+		strings_take(list, path_parent(common));
+	return 0;
+}
+
+/* Each one that this adds gets its turn too. */
+static int add_relatives(struct checkouts *all, struct checkout *first)
+{
+	int err = 0;
+
+	for (struct checkout *checkout = first; !err && checkout; checkout = checkout->next) {
+		add_submodules(all, checkout, SIDE_SANDBOX);
+		add_submodules(all, checkout, SIDE_HOST);
+		if (checkout == checkout->repository->checkouts)
+			err = add_work_trees(all, checkout->repository);
+	}
 	return err;
 }
 
-int checkouts_find(const struct review *review, struct checkout **list)
+int checkouts_find(struct checkouts *all, const struct review *review)
 {
-	if (!checkouts_add(review, list, review->policy->workspace))
-		return add_new(review, list);
-	for (const struct checkout *checkout = *list; checkout; checkout = checkout->next)
-		add_submodules(review, list, checkout->work_tree);
-	return 0;
+	const char *workspace = review->policy->workspace;
+	AUTO_FREE char *git_dir = path_join(workspace, ".git");
+	AUTO_STRINGS struct strings noted = {0};
+	int err;
+
+	*all = (struct checkouts){.review = review};
+	if (!checkouts_at(all, workspace) && !type_at(review, SIDE_HOST, "/", git_dir) &&
+	    type_at(review, SIDE_SANDBOX, git_dir, "HEAD") == S_IFREG)
+		append(all, workspace, git_dir, git_dir, true);
+	err = add_relatives(all, all->list)
+		      ?: store_each_note(review->store, NOTE_REPOSITORY, add_noted, &noted);
+	for (size_t i = 0; !err && i < noted.count; i++)
+		if (path_below(noted.items[i], workspace) && !find_checkout(all, noted.items[i]))
+			err = add_relatives(all, checkouts_at(all, noted.items[i]));
+	return err;
 }
 
-void checkouts_free(struct checkout *list)
+void checkouts_free(struct checkouts *all)
 {
-	while (list) {
-		AUTO_FREE struct checkout *checkout = list;
+	while (all->list) {
+		AUTO_FREE struct checkout *checkout = all->list;
 
-		list = list->next;
-		git_index_free(checkout->indexes[SIDE_HOST]);
-		git_index_free(checkout->indexes[SIDE_SANDBOX]);
+		all->list = checkout->next;
+		entries_free(&checkout->indexes[SIDE_HOST]);
+		entries_free(&checkout->indexes[SIDE_SANDBOX]);
+		free(checkout->submodule);
 		free(checkout->work_tree);
 		free(checkout->git_dir);
-		free(checkout->common);
 	}
-}
+	while (all->repositories) {
+		AUTO_FREE struct repository *repository = all->repositories;
 
-static git_index *read_index(const struct review *review, const struct shown *file)
-{
-	AUTO_FREE char *path = S_ISREG(file->is.mode) ? shown_data_path(review, file) : NULL;
-	git_index *index = NULL;
-
-	git_start();
-	return git_index_open(&index, path) == 0 ? index : NULL;
-}
-
-git_index *checkout_index(const struct review *review, struct checkout *checkout, enum side side)
-{
-	AUTO_FREE char *path = NULL;
-	AUTO_SHOWN struct shown file = {0};
-
-	if (checkout->tried[side])
-		return checkout->indexes[side];
-	checkout->tried[side] = true;
-	path = path_join(checkout->git_dir, "index");
-	if ((side == SIDE_HOST ? shown_on_host : shown_at)(review, path, &file) == 0)
-		checkout->indexes[side] = read_index(review, &file);
-	return checkout->indexes[side];
-}
-
-static const git_index_entry *find_entry(const struct review *review, struct checkout *list, const char *path,
-					 enum side side)
-{
-	struct checkout *innermost = NULL;
-	git_index *index;
-
-	for (; list; list = list->next)
-		if (path_below(path, list->work_tree) &&
-		    (!innermost || path_below(list->work_tree, innermost->work_tree)))
-			innermost = list;
-	index = innermost ? checkout_index(review, innermost, side) : NULL;
-	return index ? git_index_get_bypath(index, path_below(path, innermost->work_tree), 0) : NULL;
-}
-
-bool checkouts_track_name(const struct review *review, struct checkout *list, const char *path)
-{
-	return find_entry(review, list, path, SIDE_SANDBOX) || find_entry(review, list, path, SIDE_HOST);
-}
-
-bool checkouts_track_content(const struct review *review, struct checkout *list, const struct shown *file)
-{
-	const git_index_entry *entry = find_entry(review, list, file->source, SIDE_HOST);
-	AUTO_BUFFER struct buffer content = {0};
-	git_oid id;
-
-	return entry && shown_read(review, file, &content) == 0 &&
-	       git_odb_hash(&id, content.data, content.size, GIT_OBJECT_BLOB) == 0 &&
-	       git_oid_equal(&id, &entry->id);
+		all->repositories = repository->next;
+		mirror_free(repository->mirrors[SIDE_HOST]);
+		mirror_free(repository->mirrors[SIDE_SANDBOX]);
+		free(repository->common);
+		free(repository->complaint);
+	}
 }

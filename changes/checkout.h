@@ -1,41 +1,82 @@
 /*
- * The work trees in a workspace: its own, its submodules' and any other that the host has there. Only the
- * host's files say where their git directories are.
+ * The repositories of a workspace, and their work trees. Only the host's files say where the git directories
+ * of its own are. One that the sandbox made counts if it lies where git would put it.
  */
 #pragma once
 
-#include "changes/git.h"
-#include "changes/shown.h"
+#include "changes/entries.h"
+#include "changes/scratch.h"
 
-struct checkout {
-	char *work_tree;
-	char *git_dir; /* has HEAD and the index */
-	char *common;  /* has the objects and refs */
-	bool is_new;   /* made in the sandbox, at the top of a workspace that had none */
-
-	/* For checkout_index(). */
-	git_index *indexes[2];
-	bool tried[2];
-	struct checkout *next;
-};
+#define AUTO_CHECKOUTS __attribute__((cleanup(checkouts_free)))
+#define FOR_EACH_CHECKOUT(name, of)                                                                          \
+	for (struct checkout * (name) = (of)->checkouts; (name); (name) = (name)->sibling)
 
 enum side {
 	SIDE_HOST,
 	SIDE_SANDBOX,
 };
 
-/* Finds the workspace's own and, at any depth, the submodules that are checked out. */
-int checkouts_find(const struct review *review, struct checkout **list);
+struct head {
+	char *branch;        /* in full, or NULL if it is detached */
+	struct object_id id; /* empty on a branch without commits */
+};
+
+struct repository {
+	const struct review *review;
+	char *common; /* has the objects and refs */
+	bool is_new;  /* made in the sandbox */
+	struct checkout *checkouts;
+	struct mirror *mirrors[2]; /* see changes/mirror.h */
+	char *complaint;           /* what git said when it last failed, or NULL */
+	struct repository *next;
+};
+
+enum place {
+	PLACE_INSIDE,
+	PLACE_BESIDE,    /* a new work tree outside the workspace, which apply may make */
+	PLACE_ELSEWHERE, /* or may not */
+};
+
+struct checkout {
+	struct repository *repository;
+	struct checkout *above; /* a submodule's superproject, or NULL */
+	char *submodule;        /* its name there */
+	char *work_tree;
+	char *git_dir; /* has HEAD and the index */
+	bool is_new;
+	enum place place;
+	struct entries indexes[2]; /* see changes/index.h */
+	bool has_index[2];
+	struct checkout *sibling, *next;
+};
+
+/* A superproject comes before its submodules. */
+struct checkouts {
+	const struct review *review;
+	struct repository *repositories;
+	struct checkout *list;
+};
+
+/* Finds the workspace's own, the submodules at any depth, the other work trees, and those with notes. */
+int checkouts_find(struct checkouts *all, const struct review *review);
 
 /* The one whose work tree is `directory`, which it adds if the host has one there. Or NULL. */
-struct checkout *checkouts_add(const struct review *review, struct checkout **list, const char *directory);
-void checkouts_free(struct checkout *list);
+struct checkout *checkouts_at(struct checkouts *all, const char *directory);
+void checkouts_free(struct checkouts *all);
 
-/* The checkout keeps the result. NULL if libgit2 cannot read it; a missing index is an empty one. */
-git_index *checkout_index(const struct review *review, struct checkout *checkout, enum side side);
+/* What one side has at a path. */
+int side_look(const struct review *review, enum side side, const char *path, struct shown *file);
 
-/* Whether either side's index has the path. */
-bool checkouts_track_name(const struct review *review, struct checkout *list, const char *path);
+/* Whether a path that git or a guest has given is relative, normal and outside any git directory. */
+bool is_plain_name(const char *name);
+bool name_means_git(const char *name);
 
-/* Whether the host's index has exactly this host file. */
-bool checkouts_track_content(const struct review *review, struct checkout *list, const struct shown *file);
+static inline bool same_branch(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static inline bool same_head(const struct head *a, const struct head *b)
+{
+	return same_branch(a->branch, b->branch) && id_equal(a->id, b->id);
+}

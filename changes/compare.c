@@ -3,11 +3,8 @@
 
 #include "base/cleanup.h"
 #include "changes/set.h"
+#include "changes/text.h"
 #include "store/walk.h"
-
-enum {
-	MERGE_MAX = 8 << 20
-};
 
 struct base {
 	struct store_version is;
@@ -25,17 +22,12 @@ static mode_t plain(int64_t mode)
 	return S_ISLNK(mode) ? S_IFLNK | ACCESSPERMS : (mode_t)mode & (S_IFMT | ACCESSPERMS);
 }
 
-static bool same_bytes(const struct buffer *a, const struct buffer *b)
-{
-	return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
-}
-
 static bool has_base_text(const struct review *review, const struct shown *file, const struct base *base)
 {
 	AUTO_BUFFER struct buffer text = {0};
 
 	return base->text.data && S_ISREG(file->is.mode) && file->is.size == base->is.size &&
-	       shown_read(review, file, &text) == 0 && same_bytes(&text, &base->text);
+	       shown_read(review, file, &text) == 0 && text_equal(&text, &base->text);
 }
 
 static bool equals_base(const struct review *review, const struct shown *file, const struct base *base)
@@ -46,61 +38,76 @@ static bool equals_base(const struct review *review, const struct shown *file, c
 	       (plain(file->is.mode) == plain(base->is.mode) && has_base_text(review, file, base));
 }
 
-static bool read_text(const struct review *review, const struct shown *file, struct buffer *text)
+static void set_merged(struct change *change, struct buffer *text)
 {
-	return S_ISREG(file->is.mode) && shown_read(review, file, text) == 0 &&
-	       strlen(text->data) == text->size;
-}
-
-static git_merge_file_input merge_input(const struct buffer *text)
-{
-	return (git_merge_file_input){
-		.version = GIT_MERGE_FILE_INPUT_VERSION, .ptr = text->data, .size = text->size};
-}
-
-static bool merge_text(const struct buffer *base, const struct buffer *ours, const struct buffer *theirs,
-		       struct buffer *merged)
-{
-	const git_merge_file_input inputs[] = {merge_input(base), merge_input(ours), merge_input(theirs)};
-	__attribute__((cleanup(git_merge_file_result_free))) git_merge_file_result result = {0};
-
-	git_start();
-	return git_merge_file(&result, &inputs[0], &inputs[1], &inputs[2], NULL) == 0 &&
-	       result.automergeable && buffer_append(merged, result.ptr, result.len) == 0;
-}
-
-/* Each permission bit that we changed is ours, and the others are the host's. */
-static mode_t merge_modes(mode_t base, mode_t ours, mode_t theirs)
-{
-	return (ours & (base ^ ours)) | (theirs & ~(base ^ ours));
+	change->merged = must_allocate(malloc(sizeof(*text)));
+	*change->merged = *text;
+	text->data = NULL;
 }
 
 static bool merge(const struct review *review, struct change *change, const struct base *base)
 {
-	AUTO_BUFFER struct buffer ours = {.limit = MERGE_MAX}, theirs = {.limit = MERGE_MAX}, merged = {0};
+	AUTO_BUFFER struct buffer ours = TEXT_BUFFER, hosts = TEXT_BUFFER, merged = {0};
 
-	if (!base->text.data || !read_text(review, &change->ours, &ours) ||
-	    !read_text(review, &change->host, &theirs) || !merge_text(&base->text, &ours, &theirs, &merged))
+	if (!base->text.data || !text_read(review, &change->ours, &ours) ||
+	    !text_read(review, &change->host, &hosts) || text_merge(&base->text, &ours, &hosts, &merged) <= 0)
 		return false;
 	change->mode = merge_modes(plain(base->is.mode), change->mode, plain(change->host.is.mode));
-	if (same_bytes(&merged, &theirs) && change->mode == plain(change->host.is.mode)) {
+	if (text_equal(&merged, &hosts) && change->mode == plain(change->host.is.mode))
 		change->kind = CHANGE_NONE;
+	else
+		set_merged(change, &merged);
+	return true;
+}
+
+/* Markers that `ukctl sync` has left are a conflict until someone takes them out. */
+static bool has_markers(const struct review *review, const struct shown *ours, const struct base *base)
+{
+	AUTO_BUFFER struct buffer text = TEXT_BUFFER;
+
+	return base->text.data && text_read(review, ours, &text) && text_has_conflict(&text) &&
+	       !text_has_conflict(&base->text);
+}
+
+bool change_mark_conflict(const struct change_set *set, struct change *change)
+{
+	AUTO_BUFFER struct buffer ours = TEXT_BUFFER, hosts = TEXT_BUFFER, merged = {0};
+	__attribute__((cleanup(base_free))) struct base base = {0};
+
+	if (store_get_covered(set->review->store, change->path, &base.is, &base.text) < 0)
+		return false;
+	if (change->merged || has_markers(set->review, &change->ours, &base))
 		return true;
-	}
-	change->merged = must_allocate(malloc(sizeof(merged)));
-	*change->merged = merged;
-	merged.data = NULL;
+	/* Without the old text, all that differs is in conflict. */
+	if (!text_read(set->review, &change->ours, &ours) || !text_read(set->review, &change->host, &hosts) ||
+	    text_merge(&base.text, &ours, &hosts, &merged) < 0)
+		return false;
+	set_merged(change, &merged);
 	return true;
 }
 
 static void compare_with_base(const struct review *review, struct change *change, const struct base *base)
 {
-	if (equals_base(review, &change->host, base))
-		return;
-	if (!S_ISDIR(change->mode) && equals_base(review, &change->ours, base))
-		change->kind = CHANGE_NONE;
-	else
-		change->conflict = !merge(review, change, base);
+	if (!equals_base(review, &change->host, base)) {
+		if (!S_ISDIR(change->mode) && equals_base(review, &change->ours, base))
+			change->kind = CHANGE_NONE;
+		else
+			change->conflict = !merge(review, change, base);
+	}
+	change->conflict |= change->kind && has_markers(review, &change->ours, base);
+}
+
+/* What the layer keeps as the host had it is no change, whatever the host has now. */
+static int is_held(const struct review *review, struct change *change)
+{
+	struct store_version then;
+	int covered;
+
+	if (!shown_is_held(&change->ours, change->path) || !S_ISDIR(change->mode))
+		return shown_is_held(&change->ours, change->path);
+	covered = store_get_covered(review->store, change->path, &then, NULL);
+	change->is_held = covered > 0 && plain(then.mode) == change->mode;
+	return covered < 0 ? covered : change->is_held && S_ISDIR(change->host.is.mode);
 }
 
 /* The sandbox never removed or replaced the host's file. It has renamed a parent, or never seen it. */
@@ -125,6 +132,9 @@ int change_compare(struct change_set *set, struct change *change)
 	int covered;
 
 	change->mode = plain(change->ours.is.mode);
+	covered = is_held(set->review, change);
+	if (covered)
+		return covered < 0 ? covered : 0;
 	if (change->mode == theirs && shown_same_content(set->review, &change->ours, &change->host))
 		return 0;
 	change->kind = !theirs ? CHANGE_ADDED : change->mode ? CHANGE_MODIFIED : CHANGE_DELETED;

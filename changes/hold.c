@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "changes/set.h"
 #include "policy/files.h"
+#include "policy/git.h"
 
 const char *hold_name(enum hold hold)
 {
@@ -10,23 +11,23 @@ const char *hold_name(enum hold hold)
 		[HOLD_PROTECTED] = "protected",   [HOLD_SECRET] = "secret",
 		[HOLD_REPOSITORY] = "repository", [HOLD_SPECIAL] = "special",
 		[HOLD_UNREADABLE] = "unreadable", [HOLD_TOO_LONG] = "too-long",
+		[HOLD_BRANCH] = "branch",         [HOLD_PLACE] = "place",
+		[HOLD_IN_USE] = "in-use",
 	};
 
 	return names[hold];
 }
 
-/* FAT and NTFS also drop final dots and spaces, and know it by a short name. */
-bool name_means_git(const char *name)
-{
-	size_t length = strlen(".git");
-
-	return strcasecmp(name, "git~1") == 0 ||
-	       (strncasecmp(name, ".git", length) == 0 && !name[length + strspn(name + length, ". ")]);
-}
-
 static bool is_special(int64_t mode)
 {
 	return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
+}
+
+static bool is_tracked(const struct review *review, const struct shown *file)
+{
+	AUTO_CLOSE int fd = S_ISREG(file->is.mode) ? shown_open(review, file) : -1;
+
+	return fd >= 0 && git_tracks(review->policy, file->source, fd);
 }
 
 static bool is_secret(const struct change_set *set, const struct shown *file)
@@ -43,8 +44,7 @@ static bool is_secret(const struct change_set *set, const struct shown *file)
 		return true;
 	if (!(class & FILE_SECRET) || S_ISDIR(file->is.mode))
 		return false;
-	return file->id ? !(file->flags & STORE_WAS_TRACKED)
-			: !checkouts_track_content(set->review, set->checkouts, file);
+	return file->id ? !(file->flags & STORE_WAS_TRACKED) : !is_tracked(set->review, file);
 }
 
 /* Apply can leave the host with the names of either side. */

@@ -1,128 +1,192 @@
 #include "changes/ignore.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/cleanup.h"
-#include "base/strings.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "changes/index.h"
+#include "changes/settings.h"
+#include "policy/git.h"
 
-/*
- * Every rule is rewritten to start at an invented top directory. Its pattern has a wildcard, because
- * libgit2 1.5 drops a negation without one unless it can tell which rule that undoes.
- */
-#define TOP "w/"
-#define TOP_PATTERN "/[w]/"
+#define IGNORE_FILE ".gitignore"
 
-struct ignore_rules {
-	struct ignore_rules *older;
-	const struct ignore_rules *above;
-	struct buffer text;
+enum {
+	IGNORE_FILE_MAX = 100 << 20 /* git's own limit */
 };
 
-void ignorer_free(struct ignorer *ignorer)
-{
-	while (ignorer->newest) {
-		AUTO_FREE struct ignore_rules *rules = ignorer->newest;
+/* The changes of one checkout, or those outside any. */
+struct asking {
+	struct change_set *set;
+	struct checkout *checkout;
+	const char *top;
+	struct scratch scratch;
+	struct buffer names;
+	bool has_rules, ignores_case;
+};
 
-		ignorer->newest = rules->older;
-		buffer_free(&rules->text);
-	}
-	git_repository_free(ignorer->matcher);
+static int add_rules(struct asking *asking, const char *name, const struct buffer *text)
+{
+	asking->has_rules |= text->size > 0;
+	return text->size ? scratch_write(&asking->scratch, name, text->data, text->size) : 0;
 }
 
-static void append_literal(struct buffer *out, const char *directory)
-{
-	for (const char *at = directory; *at; at++) {
-		if (strchr("*?[\\", *at))
-			buffer_append_string(out, "\\");
-		buffer_append(out, strchr("\r\n \t", *at) ? "?" : at, 1);
-	}
-	if (*directory)
-		buffer_append_string(out, "/");
-}
-
-static void append_rule(struct buffer *out, const char *directory, const char *line)
-{
-	const char *pattern = line + (*line == '!'), *slash = strchr(pattern, '/');
-	bool is_anchored = slash && slash[1 + strspn(slash + 1, " ")];
-
-	if (*line == '#' || !pattern[strspn(pattern, "/ ")])
-		return;
-	buffer_printf(out, "%s" TOP_PATTERN, *line == '!' ? "!" : "");
-	append_literal(out, directory);
-	buffer_printf(out, "%s%s\n", is_anchored ? "" : "**/", pattern + (*pattern == '/'));
-}
-
-const struct ignore_rules *ignore_add(struct ignorer *ignorer, const struct ignore_rules *above,
-				      const char *directory, const struct buffer *text)
-{
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	size_t mark = strlen(byte_order_mark);
-	AUTO_STRINGS struct strings lines = {0};
-	struct ignore_rules *rules;
-
-	if (text->error || !text->size)
-		return above;
-	lines = strings_split(text->data + (strncmp(text->data, byte_order_mark, mark) ? 0 : mark), "\r\n");
-	rules = must_allocate(malloc(sizeof(*rules)));
-	*rules = (struct ignore_rules){.older = ignorer->newest, .above = above};
-	ignorer->newest = rules;
-	for (size_t i = 0; i < lines.count; i++)
-		append_rule(&rules->text, directory, lines.items[i]);
-	return rules->text.size && !rules->text.error ? rules : above;
-}
-
-static char *find_global_file(void)
-{
-	const char *named = getenv("GIT_CONFIG_GLOBAL"), *base = getenv("XDG_CONFIG_HOME");
-	__attribute__((cleanup(git_buf_dispose))) git_buf path = {0};
-	AUTO_GIT(config) git_config *settings = NULL;
-
-	if ((named ? git_config_open_ondisk(&settings, named) : git_config_open_default(&settings)) == 0 &&
-	    git_config_get_path(&path, settings, "core.excludesfile") == 0)
-		return string_copy(path.ptr);
-	if (base && *base == '/')
-		return string_format("%s/git/ignore", base);
-	return string_format("%s/.config/git/ignore", getenv("HOME") ?: "");
-}
-
-const struct ignore_rules *ignore_add_global(struct ignorer *ignorer)
+static int copy_rules(struct asking *asking, const struct shown *directory, const char *file,
+		      const char *name)
 {
 	AUTO_BUFFER struct buffer text = {.limit = IGNORE_FILE_MAX};
-	AUTO_FREE char *path = NULL;
 
-	git_start();
-	path = find_global_file();
-	/* Or the matcher would read the usual file once more, and not from our top. */
-	git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, GIT_CONFIG_LEVEL_XDG, "");
-	buffer_read_file(&text, AT_FDCWD, path);
-	return ignore_add(ignorer, NULL, "", &text);
+	return shown_read_below(asking->set->review, directory, file, &text) ? 0
+									     : add_rules(asking, name, &text);
 }
 
-static void load(struct ignorer *ignorer, const struct ignore_rules *rules)
+/* A file that the repository's settings name takes the place of the user's. */
+static int add_outer_rules(struct asking *asking, const struct buffer *users)
 {
-	AUTO_STRINGS struct strings chain = {0};
+	const struct review *review = asking->set->review;
+	AUTO_BUFFER struct buffer text = {.limit = IGNORE_FILE_MAX};
+	AUTO_SHOWN struct shown common = {0}, file = {0};
+	AUTO_STRINGS struct strings settings = {0};
+	AUTO_FREE char *joined = NULL, *path = NULL;
+	const char *named;
 
-	if (!ignorer->matcher)
-		ignorer->matcher = git_blank_repository(NULL);
-	git_ignore_clear_internal_rules(ignorer->matcher);
-	ignorer->loaded = rules;
-	for (; rules; rules = rules->above)
-		strings_add(&chain, rules->text.data);
-	for (size_t i = chain.count; i-- > 0;)
-		git_ignore_add_rule(ignorer->matcher, chain.items[i]);
+	if (!asking->checkout)
+		return add_rules(asking, "global", users);
+	settings_of(asking->checkout, SIDE_HOST, &settings);
+	asking->ignores_case = settings_say_yes(&settings, "core.ignorecase");
+	named = settings_get(&settings, "core.excludesfile");
+	if (named) {
+		joined = path_starts_at_home(named) ? string_format("%s%s", policy_find_home(), named + 1)
+						    : path_join(asking->top, named);
+		path = path_resolve_on_host(joined);
+		if (!shown_at(review, path, &file) && S_ISREG(file.is.mode))
+			shown_read(review, &file, &text);
+	}
+	return add_rules(asking, "global", named ? &text : users)
+		       ?: shown_at(review, asking->checkout->repository->common, &common)
+		       ?: copy_rules(asking, &common, "info/exclude", "git/info/exclude");
 }
 
-bool ignore_matches(struct ignorer *ignorer, const struct ignore_rules *rules, const char *path,
-		    bool is_directory)
+static bool is_asked_about(const struct asking *asking, const struct change *change)
 {
-	AUTO_FREE char *asked = NULL;
-	int ignored = 0;
+	return change->parent && change->parent->checkout == asking->checkout && !change->in_git_dir &&
+	       path_below(change->path, asking->top) && (change->kind || change_is_directory(change));
+}
 
-	if (!rules)
-		return false;
-	if (ignorer->loaded != rules)
-		load(ignorer, rules);
-	asked = string_format(TOP "%s%s", path, is_directory ? "/" : "");
-	return git_ignore_path_is_ignored(&ignored, ignorer->matcher, asked) == 0 && ignored;
+static int add_directory(struct asking *asking, const struct change *change)
+{
+	const char *name = path_below(change->path, asking->top);
+	AUTO_FREE char *way = string_format("tree/%s%s", name, *name ? "/" : ""),
+		       *file = string_format("%s" IGNORE_FILE, way);
+
+	/* A directory that has gone is judged by the rules that it had. */
+	return scratch_make_way(&asking->scratch, way)
+		       ?: copy_rules(asking, S_ISDIR(change->ours.is.mode) ? &change->ours : &change->host,
+				     IGNORE_FILE, file);
+}
+
+static int lay_out(struct asking *asking)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < asking->set->count; i++) {
+		const struct change *change = asking->set->items[i];
+		bool is_asked = is_asked_about(asking, change) && change->hold != HOLD_TOO_LONG;
+
+		if (change_is_directory(change) && strcmp(basename(change->path), IGNORE_FILE) != 0 &&
+		    (is_asked || strcmp(change->path, asking->top) == 0))
+			err = add_directory(asking, change);
+		/* Without the dot, git would take a name with a colon for magic. */
+		if (is_asked)
+			buffer_printf(&asking->names, "./%s%c", path_below(change->path, asking->top), 0);
+	}
+	return err ? err : asking->names.error;
+}
+
+static int ask(struct asking *asking, struct buffer *answer)
+{
+	const char *path = asking->scratch.path;
+	AUTO_FREE char *git_dir = string_format("GIT_DIR=%s/git", path), *tree = path_join(path, "tree");
+	AUTO_FREE char *global = string_format("core.excludesFile=%s/global", path);
+	int result = scratch_make_way(&asking->scratch, "git/objects/") ?: scratch_make_way(&asking->scratch, "git/refs/")
+			     ?: scratch_write_text(&asking->scratch, "git/HEAD", "ref: refs/heads/main\n")
+			     ?: git_run(asking->set->review->policy,
+					&(struct git_call){GIT_WORDS("-c", global, "-c", asking->ignores_case ? "core.ignoreCase=true" : "core.ignoreCase=false",
+								     "check-ignore", "--no-index", "-z", "--stdin"),
+							   GIT_WORDS(git_dir, "GIT_FLUSH=0"), GIT_WORDS(path), .directory = tree,
+							   .input = &asking->names, .output = answer});
+
+	return result > 1 ? -EBADMSG : result < 0 ? result : 0;
+}
+
+/* Any doubt leaves a file to be applied. */
+static bool is_tracked(struct checkout *checkout, const char *name)
+{
+	const struct entries *ours, *host;
+
+	return checkout && (index_read(checkout, SIDE_HOST, &host) || entries_find(host, name) ||
+			    (!index_read(checkout, SIDE_SANDBOX, &ours) && entries_find(ours, name)));
+}
+
+static int mark_checkout(struct asking *asking, const struct buffer *users)
+{
+	AUTO_BUFFER struct buffer answer = LARGE_BUFFER;
+	int err = scratch_make(&asking->scratch, asking->set->review) ?: add_outer_rules(asking, users) ?: lay_out(asking)
+			  ?: asking->has_rules ? ask(asking, &answer) : 0;
+
+	for (size_t at = 0; !err && at < answer.size; at += strlen(answer.data + at) + 1) {
+		const char *name = answer.data + at + strspn(answer.data + at, ".") + 1;
+		AUTO_FREE char *path = at + 2 < answer.size ? path_join(asking->top, name) : NULL;
+		struct change *change = path ? change_set_find(asking->set, path) : NULL;
+
+		if (change)
+			change->ignored = change_is_directory(change) ? change->checkout == asking->checkout
+								      : !is_tracked(asking->checkout, name);
+	}
+	return err;
+}
+
+static bool has_changes(const struct asking *asking)
+{
+	for (size_t i = 0; i < asking->set->count; i++)
+		if (asking->set->items[i]->kind && is_asked_about(asking, asking->set->items[i]))
+			return true;
+	return false;
+}
+
+/* Git cannot be asked about a path that is too long. */
+static void inherit(struct change_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		struct change *change = set->items[i];
+
+		change->ignored |= change->hold == HOLD_TOO_LONG && change->parent->ignored;
+	}
+}
+
+int ignore_mark(struct change_set *set)
+{
+	AUTO_BUFFER struct buffer settings = {0}, users = {0}, attributes = {0};
+	const struct policy *policy = set->review->policy;
+	bool has_asked = false;
+	int err = 0;
+
+	for (struct checkout *checkout = set->checkouts.list; !err && git_program(policy);
+	     checkout = checkout->next) {
+		struct asking asking = {set, checkout, checkout ? checkout->work_tree : policy->workspace,
+					.names = LARGE_BUFFER};
+
+		if (has_changes(&asking)) {
+			if (!has_asked)
+				git_user_settings(policy, &settings, &users, &attributes);
+			has_asked = true;
+			err = mark_checkout(&asking, &users);
+		}
+		scratch_remove(&asking.scratch);
+		buffer_free(&asking.names);
+		if (!checkout)
+			break;
+	}
+	inherit(set);
+	return err;
 }

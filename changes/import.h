@@ -1,55 +1,100 @@
-/* Carries a checkout's commits, refs, HEAD and staged files to the host, as data that we have written. */
+/*
+ * Carries a repository's commits, refs, HEADs and staged files to the host. Git makes each change in the
+ * host's mirror, from objects that it has checked there, and the files that result become steps of a journal.
+ */
 #pragma once
 
+#include "changes/base.h"
 #include "changes/journal.h"
-#include "changes/objects.h"
-#include "changes/refs.h"
+#include "changes/set.h"
 
 #define AUTO_IMPORTS __attribute__((cleanup(imports_free)))
+#define FOR_EACH_LANDING(name, of)                                                                           \
+	for (struct landing * (name) = (of)->landings; (name); (name) = (name)->next)
+
+#define IMPORT_REASON "ukctl apply"
 
 enum ref_outcome {
 	REF_CREATED,
-	REF_FORWARDED,
+	REF_MOVED,
 	REF_SET_ASIDE, /* under refs/ukrun/ */
 };
 
 struct ref_update {
 	char *name;   /* in the sandbox */
 	char *target; /* on the host */
-	git_oid from, to;
-	size_t commits;
+	struct object_id from, to;
+	size_t commits, replaced, pushed; /* that it gains, that it loses, and of those that a remote has */
 	enum ref_outcome outcome;
 	struct ref_update *next, *prev;
 };
 
-struct import {
+/* How much of a checkout the host's takes. Its refs arrive in any case. */
+enum arrival {
+	ARRIVAL_WHOLE,
+	ARRIVAL_FILES,   /* but the host keeps its HEAD and index */
+	ARRIVAL_NOTHING, /* the host is on another branch, or it is a work tree that apply may not make */
+};
+
+struct landing {
 	struct checkout *checkout;
-	const char *obstacle; /* why all of it stays in the sandbox, or NULL */
+	struct standing standing;
+	enum arrival arrival;
+	bool switches;         /* the host gets another HEAD */
+	struct entries tree;   /* of the sandbox's HEAD */
+	struct entries staged; /* what the host's index gains, or with a mode of 0 loses */
+	size_t uncommitted;    /* how many entries the sandbox has staged and not committed */
+	struct landing *next;
+};
+
+/* Why apply needs --force. */
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_BOTH_MOVED,
+	REFUSAL_UNFINISHED, /* the same, and git is in the middle of something */
+	REFUSAL_PUSHED,
+	REFUSAL_BOTH_STAGED,
+};
+
+struct import {
+	struct repository *repository;
+	char *obstacle; /* why all of it stays in the sandbox, or NULL */
+	enum refusal refusal;
+	bool is_forced;
+	bool is_released; /* afterwards the sandbox shows the host's refs, HEADs and indexes */
 	struct ref_update *updates;
-	bool follows;         /* the host's HEAD will be where the sandbox's is */
-	bool switches;        /* and that takes a new HEAD file */
-	bool leaves_commits;  /* the old HEAD has some that the new one lacks */
-	bool loses_index;     /* libgit2 cannot read one of the two, so the host's stays */
-	struct head head;     /* the sandbox's */
-	git_oid from, to;     /* the commits of the two HEADs */
-	struct buffer staged; /* of git_index_entry: what the host's index gains, or with mode 0 loses */
-	struct refs host, ours;
-	struct objects objects;
+	struct landing *landings;
 	struct import *next;
 };
 
-/* Plans one for each checkout that the layer has changed and whose `.git` the paths, if any, include. */
-int imports_plan(const struct review *review, struct checkout *checkouts, const struct strings *paths,
-		 struct import **list);
+/*
+ * Plans one for each repository that the layer has changed and whose `.git` the paths, if any, include. It
+ * marks in the set, which is not selected yet, the files that cannot arrive.
+ */
+int imports_plan(struct change_set *set, const struct strings *paths, bool is_forced, struct import **list);
 void imports_free(struct import **list);
+
+/* Whether the host lacks a ref, a commit or staged content. */
+bool import_has_work(const struct import *import);
+
+/* Appends a line for each commit to start from, and one for each that the host had, for git's --stdin. */
+void import_list_revisions(const struct import *import, struct buffer *revisions);
+
+/* Whether the commits or the staged files hold anything that a patch of the selected changes does not show.
+ */
+bool import_holds_more(const struct import *import, const struct change_set *set);
 
 /* Adds the steps, and the edits that take the imported state out of the layer. */
 int import_stage(struct import *import, struct journal *journal);
 
-/* import_index.c. The first fills `staged`, and the second writes the host's index with that to `path`. */
-int import_plan_index(struct import *import);
-int import_write_index(const struct import *import, const struct shown *host_index, const char *path);
-bool index_files_agree(const char *one, const char *other);
+/* For the files behind this header: import_refs.c, import_index.c, import_files.c and import_settings.c. */
+int import_want_refs(struct import *import, const struct entries *base, struct strings *stashes,
+		     struct buffer *wanted);
+int import_plan_refs(struct import *import, const struct entries *base, const struct strings *stashes);
+void import_drop_updates(struct import *import);
+int import_plan_index(struct import *import, struct landing *landing);
+void import_mark_files(const struct import *import, struct change_set *set);
+int import_stage_settings(const struct import *import, struct journal *journal);
 
-/* Whether the layer hides the very version of a file in the git directory that the host has now. */
-bool import_is_based_on_host(const struct import *import, const char *name);
+/* Makes `source` a file of a git directory, or with `append` its end. */
+int import_put(struct journal *journal, const char *path, struct source source, bool append, unsigned flags);

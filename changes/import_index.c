@@ -1,153 +1,73 @@
-/*
- * Brings what the sandbox has staged into the host's index. Only paths, modes and ids cross over: a cached
- * time or an assume-unchanged flag could hide a file from the host's `git status`.
- */
-#include <fcntl.h>
-
+/* Brings what the sandbox has staged into the host's index. No cached time crosses over. */
 #include "base/cleanup.h"
 #include "base/resolve.h"
+#include "changes/digest.h"
 #include "changes/import.h"
-#include "store/git_index.h"
+#include "changes/index.h"
+#include "changes/objects.h"
 
-static bool same_entry(const git_index_entry *a, const git_index_entry *b)
+/* Such a flag would hide from the host's `git status` what the sandbox has done to the file. */
+static void drop_hiding_flags(const struct checkout *checkout, struct entry *entry)
 {
-	return a && b ? a->mode == b->mode && git_oid_equal(&a->id, &b->id) : a == b;
-}
-
-static const git_index_entry *find(git_index *index, const char *path)
-{
-	return git_index_get_bypath(index, path, 0);
-}
-
-/* The commit that the host had checked out when the sandbox last wrote its index. */
-static git_oid find_base(const struct import *import)
-{
-	AUTO_FREE char *path = path_join(import->checkout->git_dir, "index");
-	AUTO_BUFFER struct buffer text = {0};
-	git_oid id;
-
-	if (store_get_index_head(import->ours.review->store, path, &text) || text.size < GIT_OID_HEXSZ ||
-	    git_oid_fromstrn(&id, text.data, GIT_OID_HEXSZ) < 0 || !objects_on_host(&import->objects, &id))
-		return import->from;
-	return id;
-}
-
-static int read_base(const struct import *import, git_index **index)
-{
-	const git_oid id = find_base(import);
-	AUTO_GIT(commit) git_commit *commit = NULL;
-	AUTO_GIT(tree) git_tree *tree = NULL;
-
-	if (git_index_new(index) < 0)
-		return -ENOMEM;
-	if (git_oid_is_zero(&id))
-		return 0;
-	if (git_commit_lookup(&commit, import->objects.repository, &id) < 0 ||
-	    git_commit_tree(&tree, commit) < 0)
-		return -EBADMSG;
-	return git_index_read_tree(*index, tree) < 0 ? -EBADMSG : 0;
-}
-
-/*
- * `base` is NULL if the sandbox started from the host's present index. Otherwise the host may have staged
- * or committed since, and its entry stands unless only ours is news.
- */
-static bool is_news(git_index *base, const char *path, const git_index_entry *ours,
-		    const git_index_entry *hosts)
-{
-	return !base || (!same_entry(ours, find(base, path)) && same_entry(hosts, find(base, path)));
-}
-
-static int stage_entry(struct import *import, const git_index_entry *ours)
-{
-	git_index_entry entry = {.path = ours->path, .mode = ours->mode, .id = ours->id};
-
-	entry.flags_extended = ours->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD;
-	if (buffer_append(&import->staged, &entry, sizeof(entry)))
-		return import->staged.error;
-	return entry.mode == GIT_FILEMODE_COMMIT ? 0
-						 : objects_want(&import->objects, &entry.id, GIT_OBJECT_BLOB);
-}
-
-static int compare(struct import *import, git_index *ours, git_index *host, git_index *base)
-{
-	int err = 0;
-
-	for (size_t i = 0; !err && i < git_index_entrycount(host); i++) {
-		const git_index_entry gone = {.path = git_index_get_byindex(host, i)->path};
-
-		if (!find(ours, gone.path) && is_news(base, gone.path, NULL, find(host, gone.path)))
-			err = buffer_append(&import->staged, &gone, sizeof(gone));
-	}
-	for (size_t i = 0; !err && i < git_index_entrycount(ours); i++) {
-		const git_index_entry *entry = git_index_get_byindex(ours, i);
-
-		if (!same_entry(entry, find(host, entry->path)) &&
-		    is_news(base, entry->path, entry, find(host, entry->path)))
-			err = stage_entry(import, entry);
-	}
-	return err;
-}
-
-int import_plan_index(struct import *import)
-{
-	const struct review *review = import->ours.review;
-	AUTO_GIT(index) git_index *base = NULL;
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
 	AUTO_SHOWN struct shown file = {0};
-	int err = shown_below(review, &import->ours.git_dir, "index", &file);
-	git_index *ours, *host;
 
-	if (err || !file.id || !S_ISREG(file.is.mode))
+	if (shown_anywhere(review, path, &file) ||
+	    (file.id && !shown_is_held(&file, path) && !digest_is_blob(review, &file, entry->id)))
+		entry->flags &= ~(ENTRY_SKIPPED | ENTRY_ASSUMED);
+	else if (!file.is.mode)
+		entry->flags &= ~ENTRY_ASSUMED;
+}
+
+/* Where both sides have staged a file, the host's stays if the sandbox's is safe in a commit. */
+static void stage(struct import *import, struct landing *landing, struct entry *change,
+		  const struct entry *base)
+{
+	const struct checkout *checkout = landing->checkout;
+	const struct entry *ours = change->mode ? change : NULL;
+	const struct entry *hosts = entries_find(&checkout->indexes[SIDE_HOST], change->name);
+	bool is_committed = entry_same_object(ours, entries_find(&landing->tree, change->name));
+	unsigned own_flags = change->flags ^ (base ? base->flags : 0);
+
+	if (landing->arrival != ARRIVAL_WHOLE) {
+		landing->uncommitted += !is_committed && !entry_same_object(ours, base);
+		return;
+	}
+	if (!entry_same_object(hosts, base) && !entry_same_object(hosts, ours)) {
+		if (is_committed || entry_same_object(ours, base))
+			return;
+		import->refusal = import->refusal ?: REFUSAL_BOTH_STAGED;
+	}
+	if (own_flags & change->flags & (ENTRY_SKIPPED | ENTRY_ASSUMED) && is_plain_name(change->name))
+		drop_hiding_flags(checkout, change);
+	if (ours && hosts)
+		change->flags |= hosts->flags & ~own_flags & (ENTRY_SKIPPED | ENTRY_ASSUMED);
+	if (entry_same(ours, hosts))
+		return;
+	entries_set(&landing->staged, change->name, change);
+	landing->uncommitted += !is_committed && !entry_same_object(ours, hosts);
+}
+
+int import_plan_index(struct import *import, struct landing *landing)
+{
+	struct checkout *checkout = landing->checkout;
+	AUTO_ENTRIES struct entries base = {0}, changes = {0};
+	AUTO_BUFFER struct buffer wanted = LARGE_BUFFER;
+	const struct entries *ours, *host;
+	int err = base_read_index(checkout, &base) ?: index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
+
+	if (err)
 		return err;
-	ours = checkout_index(review, import->checkout, SIDE_SANDBOX);
-	host = checkout_index(review, import->checkout, SIDE_HOST);
-	import->loses_index = !ours || !host || git_index_has_conflicts(host);
-	if (import->loses_index)
-		return 0;
-	if (git_index_has_conflicts(ours))
-		return -EINPROGRESS;
-	import->staged.limit = SIZE_MAX / 4;
-	err = objects_open(&import->objects);
-	if (!err && !import_is_based_on_host(import, "index"))
-		err = read_base(import, &base);
-	return err ? err : compare(import, ours, host, base);
-}
-
-int import_write_index(const struct import *import, const struct shown *host_index, const char *path)
-{
-	const git_index_entry *entries = (const git_index_entry *)import->staged.data;
-	AUTO_CLOSE int from = host_index->is.mode ? shown_open(import->ours.review, host_index) : -1;
-	AUTO_CLOSE int copy = host_index->is.mode ? disk_copy(from, AT_FDCWD, path) : -1;
-	AUTO_GIT(index) git_index *index = NULL;
-	int result;
-
-	if (host_index->is.mode && copy < 0)
-		return copy;
-	errno = 0;
-	result = git_index_open(&index, path);
-	/* libgit2 refuses a path with ".." or ".git" in it, and such an entry is simply left out. */
-	for (size_t i = 0; result >= 0 && i < import->staged.size / sizeof(*entries); i++) {
-		if (entries[i].mode)
-			git_index_add(index, &entries[i]);
-		else
-			git_index_remove(index, entries[i].path, 0);
-	}
-	return git_errno(result < 0 ? result : git_index_write(index));
-}
-
-bool index_files_agree(const char *one, const char *other)
-{
-	AUTO_GIT(index) git_index *a = NULL, *b = NULL;
-
-	git_start();
-	if (git_index_open(&a, one) < 0 || git_index_open(&b, other) < 0 ||
-	    git_index_entrycount(a) != git_index_entrycount(b))
-		return false;
-	for (size_t i = 0; i < git_index_entrycount(a); i++) {
-		const git_index_entry *entry = git_index_get_byindex(a, i);
-
-		if (!same_entry(entry, find(b, entry->path)))
-			return false;
-	}
-	return true;
+	entries_compare(&base, ours, entry_same, &changes);
+	if (changes.table || landing->arrival == ARRIVAL_NOTHING)
+		err = index_read_tree(import->repository->mirrors[SIDE_HOST], landing->standing.ours.id,
+				      &landing->tree);
+	FOR_EACH_ENTRY(change, &changes)
+		stage(import, landing, change, entries_find(&base, change->name));
+	FOR_EACH_ENTRY(entry, &landing->staged)
+		if (entry->mode && entry->mode != GITLINK_MODE &&
+		    !entry_same_object(entry, entries_find(&landing->tree, entry->name)))
+			buffer_printf(&wanted, "%s^{blob}\n", entry->id.text);
+	return err ? err : objects_import(import->repository, &wanted);
 }

@@ -1,135 +1,136 @@
 /* Turns a planned import into steps of a journal: objects first, so that no ref ever leads nowhere. */
-#include <time.h>
+#include <fnmatch.h>
 
 #include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
 #include "base/resolve.h"
+#include "changes/digest.h"
 #include "changes/import.h"
+#include "changes/objects.h"
+#include "store/notes.h"
 
-static int put(struct journal *journal, const char *path, const struct shown *host, struct source source,
-	       unsigned flags)
+int import_put(struct journal *journal, const char *path, struct source source, bool append, unsigned flags)
 {
-	int err = journal_add_parents(journal, path, flags & STEP_PERMANENT);
-
-	if (host->is.mode && !S_ISREG(host->is.mode))
-		return -EEXIST;
-	if (host->is.mode)
-		source.mode = host->is.mode;
-	return err ? err : journal_add(journal, path, host, &source, flags);
-}
-
-/* Makes `text` a file of a git directory, or with `append` its end. */
-static int put_text(struct journal *journal, const char *directory, const char *name, const char *text,
-		    bool append)
-{
-	AUTO_BUFFER struct buffer content = {.limit = SIZE_MAX / 4};
-	AUTO_FREE char *path = path_join(directory, name);
+	AUTO_BUFFER struct buffer joined = LARGE_BUFFER;
 	AUTO_SHOWN struct shown host = {0};
-	int err = shown_on_host(journal->review, path, &host);
+	int err = shown_on_host(journal->review, path, &host)
+			  ?: journal_add_parents(journal, path, flags & STEP_PERMANENT);
 
-	if (!err && append && host.is.mode)
-		err = shown_read(journal->review, &host, &content);
-	if (!err)
-		err = buffer_append_string(&content, text);
-	return err ? err
-		   : put(journal, path, &host, (struct source){S_IFREG | 0644, .data = &content},
-			 STEP_GIT_LOCKED);
-}
-
-/* Puts a file that libgit2 has written into the journal's directory. */
-static int put_made(struct journal *journal, const char *path, const struct shown *host, char *made,
-		    mode_t mode, unsigned flags)
-{
-	const struct shown file = {.is.mode = S_IFREG, .source = made};
-	int err = put(journal, path, host, (struct source){S_IFREG | mode, .file = &file}, flags);
-
-	return err ? err : or_errno(unlink(made));
-}
-
-static int stage_new_repository(const struct import *import, struct journal *journal)
-{
-	static const char settings[] =
-		"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n"
-		"\tlogallrefupdates = true\n";
-	static const char *const directories[] = {"objects/pack/", "refs/heads/", "refs/tags/"};
-	int err = put_text(journal, import->checkout->common, "config", settings, false);
-
-	for (size_t i = 0; !err && i < ARRAY_SIZE(directories); i++) {
-		AUTO_FREE char *path = string_format("%s/%s", import->checkout->common, directories[i]);
-
-		err = journal_add_parents(journal, path, 0);
+	if (err || (host.is.mode && !S_ISREG(host.is.mode)))
+		return err ? err : -EEXIST;
+	/* An object never changes. */
+	if (host.is.mode && flags & STEP_PERMANENT)
+		return 0;
+	if (host.is.mode && source.mode)
+		source.mode = host.is.mode;
+	if (host.is.mode && append) {
+		err = shown_read(journal->review, &host, &joined)
+			      ?: shown_read(journal->review, source.file, &joined);
+		source = (struct source){source.mode, .data = &joined};
 	}
-	return err;
+	return err ? err : journal_add(journal, path, &host, &source, flags);
+}
+
+static unsigned object_flags(const struct import *import)
+{
+	return import->repository->is_new ? 0 : STEP_PERMANENT;
 }
 
 static int stage_objects(const struct import *import, struct journal *journal)
 {
-	static const char *const suffixes[] = {"pack", "idx"};
-	AUTO_FREE char *name = NULL;
-	int err = objects_pack(&import->objects, journal->path, &name);
+	struct repository *repository = import->repository;
+	AUTO_STRINGS struct strings names = {0};
+	int err = objects_list_imported(repository, &names);
 
-	for (size_t i = 0; !err && name && i < ARRAY_SIZE(suffixes); i++) {
-		AUTO_FREE char *made = string_format("%s/%s.%s", journal->path, name, suffixes[i]);
-		AUTO_FREE char *path =
-			string_format("%s/objects/pack/%s", import->checkout->common, basename(made));
-		AUTO_SHOWN struct shown host = {0};
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_FREE char *made =
+			path_join(repository->mirrors[SIDE_HOST]->scratch.path, names.items[i]);
+		AUTO_FREE char *path = path_join(repository->common, strchr(names.items[i], '/') + 1);
+		const struct shown file = {.is.mode = S_IFREG, .source = made};
 
-		err = shown_on_host(journal->review, path, &host);
-		if (!err)
-			err = put_made(journal, path, &host, made, 0444,
-				       import->checkout->is_new ? 0 : STEP_PERMANENT);
+		if (!journal_find(journal, path, strlen(path)))
+			err = import_put(journal, path, (struct source){S_IFREG | 0444, .file = &file}, false,
+					 object_flags(import));
 	}
 	return err;
 }
 
-static int stage_log(struct journal *journal, const char *directory, const char *name, const git_oid *from,
-		     const git_oid *to)
+/* An object of Git LFS is named after the hash of its content. */
+static int stage_large_file(const struct import *import, struct journal *journal, const char *path,
+			    const struct shown *file)
 {
-	char old[GIT_OID_HEXSZ + 1];
-	AUTO_FREE char *file = string_format("logs/%s", name);
-	AUTO_FREE char *line = string_format("%s %s ukctl <> %lld +0000\tukctl apply\n",
-					     git_oid_tostr(old, sizeof(old), from), git_oid_tostr_s(to),
-					     (long long)time(NULL));
+	struct object_id id = digest_sha256(journal->review, file);
+	AUTO_FREE char *place = string_format("%s/lfs/objects/%.2s/%.2s/%s", import->repository->common,
+					      id.text, id.text + 2, id.text);
+	int err;
 
-	return put_text(journal, directory, file, line, true);
+	if (strcmp(path, place) != 0) {
+		message("left %s in the sandbox: its content does not match its name", path);
+		return 0;
+	}
+	err = path_exists("/", path)
+		      ? 0
+		      : import_put(journal, path, (struct source){S_IFREG | 0644, .file = file}, false,
+				   object_flags(import));
+	journal_add_edit(journal, path, STEP_FORGET);
+	return err;
 }
 
-static int stage_ref(const struct import *import, struct journal *journal, const struct ref_update *update)
+static int stage_large_files(const struct import *import, struct journal *journal)
 {
-	AUTO_FREE char *text = string_format("%s\n", git_oid_tostr_s(&update->to));
-	int err = put_text(journal, import->checkout->common, update->target, text, false);
-	git_oid now;
+	AUTO_FREE char *top = path_join(import->repository->common, "lfs");
+	AUTO_STRINGS struct strings paths = {0};
+	int err = 0;
 
-	/* The step guards the file from here on, and this covers the time since the plan. */
-	if (!err)
-		err = refs_lookup(&import->host, update->target, &now);
-	if (!err && !git_oid_equal(&now, &update->from))
-		err = -ESTALE;
-	return err ? err
-		   : stage_log(journal, import->checkout->common, update->target, &update->from, &update->to);
+	journal_add_edit(journal, top, STEP_ADOPT_WHOLE);
+	strings_take(&paths, path_join(top, "objects"));
+	for (size_t i = 0; !err && i < paths.count; i++) {
+		bool is_last_level = fnmatch("objects/*/*/*", path_below(paths.items[i], top), 0) == 0;
+		AUTO_STRINGS struct strings names = {0};
+		AUTO_SHOWN struct shown file = {0};
+
+		err = shown_at(journal->review, paths.items[i], &file)
+			      ?: is_last_level ? 0
+					       : shown_list_layer(journal->review, &file, &names);
+		if (names.count)
+			journal_add_edit(journal, paths.items[i], STEP_ADOPT_WHOLE);
+		if (!err && is_last_level && file.id && S_ISREG(file.is.mode))
+			err = stage_large_file(import, journal, paths.items[i], &file);
+		for (size_t j = 0; j < names.count; j++)
+			strings_take(&paths, path_join(paths.items[i], names.items[j]));
+	}
+	return err;
 }
 
-static int stage_index(const struct import *import, struct journal *journal)
+/* The step guards the file from here on, and this covers the time since the mirror was made. */
+static int stage_change(const struct mirror_change *change, void *data)
 {
-	AUTO_FREE char *path = path_join(import->checkout->git_dir, "index");
-	AUTO_FREE char *made = path_join(journal->path, "index");
-	AUTO_SHOWN struct shown host = {0};
-	int err = shown_on_host(journal->review, path, &host);
+	struct journal *journal = data;
+	const struct source source = {change->file->is.mode ? S_IFREG | 0644 : 0, .file = change->file};
+	struct store_version now;
+	int err = disk_look(change->path, &now, NULL);
 
-	if (!err)
-		err = import_write_index(import, &host, made);
-	return err ? err : put_made(journal, path, &host, made, 0644, STEP_INDEX | STEP_GIT_LOCKED);
+	if (err || (!change->is_log && !version_equal(&now, &change->before)))
+		return err ? err : -ESTALE;
+	return import_put(journal, change->path, source, change->is_log,
+			  STEP_GIT_LOCKED | (strcmp(basename(change->path), "index") == 0 &&
+							     !strstr(change->path, "/refs/")
+						     ? STEP_INDEX
+						     : 0));
 }
 
-static int stage_head(const struct import *import, struct journal *journal)
+static int stage_directories(const struct import *import, struct journal *journal)
 {
-	const char *git_dir = import->checkout->git_dir;
-	AUTO_FREE char *text = import->head.branch ? string_format("ref: %s\n", import->head.branch)
-						   : string_format("%s\n", git_oid_tostr_s(&import->to));
-	int err = import->switches ? put_text(journal, git_dir, "HEAD", text, false) : 0;
+	static const char *const names[] = {"objects/pack/", "objects/info/", "refs/"};
+	int err = 0;
 
-	if (err || git_oid_is_zero(&import->to) || git_oid_equal(&import->from, &import->to))
-		return err;
-	return stage_log(journal, git_dir, "HEAD", &import->from, &import->to);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *path = string_format("%s/%s", import->repository->common, names[i]);
+
+		err = journal_add_parents(journal, path, 0);
+	}
+	return err;
 }
 
 static void add_edit(struct journal *journal, const char *directory, const char *name, enum step_flag edit)
@@ -140,56 +141,96 @@ static void add_edit(struct journal *journal, const char *directory, const char 
 }
 
 /* The objects that the host does not get stay, since the sandbox's other files may refer to them. */
-static void release_objects(const struct objects *objects, struct journal *journal)
+static int release_objects(struct repository *repository, struct journal *journal)
 {
-	AUTO_FREE char *top = path_join(objects->checkout->common, "objects");
+	const struct strings *all = &repository->mirrors[SIDE_SANDBOX]->layer_objects;
+	AUTO_FREE char *top = path_join(repository->common, "objects");
+	AUTO_STRINGS struct strings folders = {0}, files = {0};
+	int err = objects_list_needless(repository, &files);
 
 	journal_add_edit(journal, top, STEP_ADOPT_WHOLE);
 	add_edit(journal, top, "info", STEP_FORGET);
-	for (size_t i = 0; i < objects->directories.count; i++)
-		add_edit(journal, top, objects->directories.items[i], STEP_ADOPT_WHOLE);
-	for (size_t i = 0; i < objects->files.count; i++)
-		if (objects_supersede(objects, objects->files.items[i]))
-			add_edit(journal, top, objects->files.items[i], STEP_FORGET);
+	strings_add(&folders, "pack");
+	for (size_t i = 0; i < all->count; i++)
+		strings_take(&folders, path_parent(all->items[i]));
+	strings_sort(&folders);
+	for (size_t i = 0; i < folders.count; i++)
+		add_edit(journal, top, folders.items[i], STEP_ADOPT_WHOLE);
+	for (size_t i = 0; i < files.count; i++)
+		add_edit(journal, top, files.items[i], STEP_FORGET);
+	return err;
 }
 
-static void release(const struct import *import, struct journal *journal)
+static int release_git_dir(const char *git_dir, bool common, struct journal *journal)
 {
-	static const char *const shared[] = {"refs", "packed-refs", "logs"};
-	static const char *const own[] = {"HEAD",      "index",      "index.parked",  "logs",
-					  "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG"};
-	const struct checkout *checkout = import->checkout;
+	static const char *const others[] = {"logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG",
+					     "index.parked"};
+	AUTO_STRINGS struct strings names = {0};
+	AUTO_SHOWN struct shown directory = {0};
+	int err = shown_at(journal->review, git_dir, &directory)
+			  ?: shown_list_layer(journal->review, &directory, &names);
 
-	journal_add_edit(journal, checkout->common, STEP_ADOPT_WHOLE);
-	journal_add_edit(journal, checkout->git_dir, STEP_ADOPT_WHOLE);
-	if (checkout->is_new)
-		add_edit(journal, checkout->common, "config", STEP_FORGET);
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-		add_edit(journal, checkout->common, shared[i], STEP_FORGET);
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		add_edit(journal, checkout->git_dir, own[i], STEP_FORGET);
-	release_objects(&import->objects, journal);
+	journal_add_edit(journal, git_dir, STEP_ADOPT_WHOLE);
+	for (size_t i = 0; i < names.count; i++)
+		if (mirror_has_state(names.items[i], common))
+			add_edit(journal, git_dir, names.items[i], STEP_FORGET);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		add_edit(journal, git_dir, others[i], STEP_FORGET);
+	return err;
+}
+
+/* What the host has got of a new checkout takes the place of the sandbox's. */
+static void release_new(const struct checkout *checkout, struct journal *journal)
+{
+	static const char *const names[] = {"config", "config.worktree", "gitdir", "commondir"};
+	const char *outer = checkout->above ? checkout->above->git_dir : checkout->repository->common;
+	const char *below = path_below(checkout->git_dir, outer);
+
+	for (const char *slash = below; slash && (slash = strchr(slash, '/')); slash++) {
+		AUTO_FREE char *step = must_allocate(strndup(below, slash - below));
+
+		add_edit(journal, outer, step, STEP_ADOPT_WHOLE);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		add_edit(journal, checkout->git_dir, names[i], STEP_FORGET);
+	if (!path_below(checkout->git_dir, checkout->work_tree))
+		add_edit(journal, checkout->work_tree, ".git", STEP_FORGET);
+}
+
+static int release(const struct import *import, struct journal *journal)
+{
+	const char *common = import->repository->common;
+	int err = release_git_dir(common, true, journal);
+
+	FOR_EACH_LANDING(landing, import) {
+		const struct checkout *checkout = landing->checkout;
+
+		if (err || landing->arrival == ARRIVAL_NOTHING)
+			continue;
+		if (checkout->is_new)
+			release_new(checkout, journal);
+		if (strcmp(checkout->git_dir, common) != 0)
+			err = release_git_dir(checkout->git_dir, false, journal);
+	}
+	return err ? err : release_objects(import->repository, journal);
+}
+
+/* A ref that git has written as a file of its own would hide what the host has packed since. */
+static int check_packed_refs(const struct import *import)
+{
+	return import->updates && !mirror_is_current(import->repository->mirrors[SIDE_HOST], "packed-refs")
+		       ? -ESTALE
+		       : 0;
 }
 
 int import_stage(struct import *import, struct journal *journal)
 {
-	int err;
+	const struct repository *repository = import->repository;
 
 	if (import->obstacle)
 		return 0;
-	err = objects_open(&import->objects);
-	if (!err && import->checkout->is_new)
-		err = stage_new_repository(import, journal);
-	if (!err)
-		err = stage_objects(import, journal);
-	for (const struct ref_update *update = import->updates; !err && update; update = update->next)
-		if (strcmp(update->target, "HEAD") != 0)
-			err = stage_ref(import, journal, update);
-	if (!err && import->staged.size)
-		err = stage_index(import, journal);
-	if (!err && import->follows)
-		err = stage_head(import, journal);
-	if (!err)
-		release(import, journal);
-	return err;
+	return (repository->is_new ? stage_directories(import, journal) : 0) ?: stage_objects(import, journal)
+		       ?: stage_large_files(import, journal) ?: import_stage_settings(import, journal)
+		       ?: mirror_each_change(repository->mirrors[SIDE_HOST], stage_change, journal)
+		       ?: check_packed_refs(import) ?: import->is_released ? release(import, journal) : 0;
 }

@@ -1,285 +1,202 @@
 #include "changes/objects.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <uthash.h>
 
 #include "base/cleanup.h"
-#include "base/progress.h"
+#include "base/path.h"
 #include "base/resolve.h"
-#include "base/tree.h"
 
-/* A set, which keeps its order and so serves as the queue of a walk too. */
-struct object_id {
-	git_oid id;
-	git_object_t type;
-	UT_hash_handle hh;
+enum {
+	/* Fewer arrive as loose objects, which git packs in its own time. */
+	PACKED_LEAST = 1000
 };
 
-static struct object_id *find_id(struct object_id *set, const git_oid *id)
+static uint32_t count_in_pack(int pack)
 {
-	struct object_id *found;
+	uint32_t header[3];
 
-	HASH_FIND(hh, set, id, sizeof(*id), found);
-	return found;
+	return pread(pack, header, sizeof(header), 0) == sizeof(header) ? ntohl(header[2]) : 0;
 }
 
-static struct object_id *add_id(struct object_id **set, const git_oid *id, git_object_t type)
+void objects_exclude_refs(const struct mirror *mirror, const char *prefix, struct buffer *revisions)
 {
-	struct object_id *added = find_id(*set, id) ? NULL : must_allocate(malloc(sizeof(*added)));
-
-	if (!added)
-		return NULL;
-	*added = (struct object_id){.id = *id, .type = type};
-	HASH_ADD(hh, *set, id, sizeof(*id), added);
-	must_allocate(added->hh.tbl);
-	return added;
+	FOR_EACH_ENTRY(ref, &mirror->refs)
+		if (path_below(ref->name, prefix))
+			buffer_printf(revisions, "^%s\n", ref->id.text);
 }
 
-static void free_ids(struct object_id **set)
+/* Objects that the sandbox has fetched into a partial clone may lead to others that only the remote has. */
+static bool has_promises(const struct mirror *ours)
 {
-	struct object_id *next = *set;
-
-	HASH_CLEAR(hh, *set);
-	while (next) {
-		AUTO_FREE struct object_id *done = next;
-
-		next = done->hh.next;
-	}
+	for (size_t i = 0; ours->is_partial && i < ours->layer_objects.count; i++)
+		if (fnmatch("pack/*.promisor", ours->layer_objects.items[i], 0) == 0)
+			return true;
+	return false;
 }
 
-static bool parse_loose_name(const char *file, git_oid *id)
+static int transfer(struct mirror *ours, struct mirror *host, const struct buffer *revisions)
 {
-	char digits[GIT_OID_HEXSZ];
+	AUTO_CLOSE int pack = or_errno(openat(ours->scratch.dir, "outgoing",
+					      O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+	int err = pack < 0 ? pack
+			   : mirror_run(ours, NULL,
+					(struct git_call){GIT_WORDS("pack-objects", "-q", "--revs", "--local",
+								    "--stdout", "--delta-base-offset",
+								    "--missing=allow-any"),
+							  .input = revisions, .output_fd = pack});
 
-	if (strlen(file) != GIT_OID_HEXSZ + 1 || file[2] != '/')
-		return false;
-	memcpy(mempcpy(digits, file, 2), file + 3, GIT_OID_HEXSZ - 2);
-	return git_oid_fromstrn(id, digits, GIT_OID_HEXSZ) == 0;
-}
-
-static int link_file(struct objects *objects, const struct shown *top, const char *relative)
-{
-	AUTO_FREE char *link = path_join(objects->links, relative), *data = NULL;
-	AUTO_SHOWN struct shown file = {0};
-	int err = shown_below(objects->review, top, relative, &file);
-
-	if (err || !file.id || !S_ISREG(file.is.mode))
+	if (err || !count_in_pack(pack))
 		return err;
-	strings_add(&objects->files, relative);
-	if (!parse_loose_name(relative, &(git_oid){0}) && fnmatch("pack/*.pack", relative, 0) &&
-	    fnmatch("pack/*.idx", relative, 0))
-		return 0;
-	data = shown_data_path(objects->review, &file);
-	return or_errno(symlink(data, link));
+	return mirror_run(host, NULL,
+			  (struct git_call){GIT_WORDS("index-pack", "--stdin", "--fsck-objects",
+						      has_promises(ours) ? "--promisor" : NULL),
+					    .input_fd = pack});
 }
 
-static int link_directory(struct objects *objects, const struct shown *top, const char *name)
+static int read_shallow(const struct mirror *mirror, struct buffer *text)
 {
-	AUTO_FREE char *path = path_join(objects->links, name);
+	int err = buffer_read_file(text, mirror->scratch.dir, "git/shallow");
+
+	if (err == -ENOENT)
+		buffer_free(text);
+	return err == -ENOENT ? 0 : err;
+}
+
+/* The sandbox may say where its own history is cut off, but not cut off the host's. */
+static int take_shallow(struct mirror *ours, struct mirror *host)
+{
+	AUTO_BUFFER struct buffer theirs = {0}, text = {0}, answers = {0};
+	int err = read_shallow(ours, &text) ?: read_shallow(host, &theirs);
+	size_t before = theirs.size;
+
+	if (!err && text.size)
+		err = mirror_run(host, NULL,
+				 (struct git_call){GIT_WORDS("cat-file", "--batch-check"), .input = &text,
+						   .output = &answers});
+	AUTO_STRINGS struct strings lines = strings_split(answers.data, "\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		struct object_id id = id_parse(lines.items[i]);
+
+		if (*id.text && strcmp(lines.items[i] + strlen(id.text), " missing") == 0)
+			buffer_printf(&theirs, "%s\n", id.text);
+	}
+	return err || theirs.size == before
+		       ? err
+		       : scratch_write(&host->scratch, "git/shallow", theirs.data, theirs.size);
+}
+
+int objects_import(struct repository *repository, const struct buffer *wanted)
+{
+	struct mirror *ours = repository->mirrors[SIDE_SANDBOX], *host = repository->mirrors[SIDE_HOST];
+	AUTO_BUFFER struct buffer revisions = LARGE_BUFFER;
+
+	if (!wanted->size)
+		return wanted->error;
+	buffer_append(&revisions, wanted->data, wanted->size);
+	objects_exclude_refs(host, "refs", &revisions);
+	return revisions.error ?: take_shallow(ours, host) ?: transfer(ours, host, &revisions)
+		       ?: mirror_run(host, NULL,
+				     (struct git_call){GIT_WORDS("rev-list", "--objects", "--quiet", "--stdin",
+								 host->is_partial ? "--missing=allow-promisor" : NULL),
+						       .input = &revisions});
+}
+
+/* Returns 1 if the pack is worth keeping as it is. */
+static int loosen(struct mirror *host, const char *stem)
+{
+	AUTO_FREE char *path = string_format("%s/%s.pack", host->scratch.path, stem);
+	AUTO_FREE char *promisor = string_format("%s.promisor", stem);
+	AUTO_FREE char *variable = string_format("GIT_OBJECT_DIRECTORY=%s/loose/objects", host->scratch.path);
+	AUTO_CLOSE int pack = disk_open(path, O_RDONLY);
+
+	if (pack < 0 || count_in_pack(pack) >= PACKED_LEAST || path_exists(host->scratch.path, promisor))
+		return pack < 0 ? pack : 1;
+	return mirror_run(
+		host, NULL,
+		(struct git_call){GIT_WORDS("unpack-objects", "-q"), GIT_WORDS(variable), .input_fd = pack});
+}
+
+int objects_list_imported(struct repository *repository, struct strings *files)
+{
+	/* Git finds a pack by its index, so that comes last. */
+	static const char *const suffixes[] = {".pack", ".promisor", ".idx"};
+	struct mirror *host = repository->mirrors[SIDE_HOST];
 	AUTO_STRINGS struct strings names = {0};
-	AUTO_SHOWN struct shown directory = {0};
-	int err;
+	int result = scratch_make_way(&host->scratch, "loose/objects/")
+			     ?: scratch_list(&host->scratch, "git/objects/pack", &names);
 
-	if (strcmp(name, "pack") != 0 && fnmatch("[0-9a-f][0-9a-f]", name, 0))
-		return 0;
-	strings_add(&objects->directories, name);
-	err = shown_below(objects->review, top, name, &directory);
-	if (!err)
-		err = shown_list_layer(objects->review, &directory, &names);
-	if (!err)
-		err = or_errno(mkdir(path, 0700));
-	for (size_t i = 0; !err && i < names.count; i++) {
-		AUTO_FREE char *relative = string_format("%s/%s", name, names.items[i]);
+	for (size_t i = 0; result >= 0 && i < names.count; i++) {
+		if (fnmatch("*.pack", names.items[i], 0) != 0)
+			continue;
+		*strrchr(names.items[i], '.') = 0;
+		result = loosen(host, names.items[i]);
+		for (size_t j = 0; result > 0 && j < ARRAY_SIZE(suffixes); j++) {
+			AUTO_FREE char *name = string_format("%s%s", names.items[i], suffixes[j]);
 
-		err = link_file(objects, top, relative);
+			if (path_exists(host->scratch.path, name))
+				strings_add(files, name);
+		}
 	}
+	return result < 0 ? result : scratch_list(&host->scratch, "loose/objects", files);
+}
+
+int objects_list_needless(struct repository *repository, struct strings *files)
+{
+	const struct strings *names = &repository->mirrors[SIDE_SANDBOX]->layer_objects;
+	AUTO_FREE char *objects = path_join(repository->common, "objects");
+	AUTO_BUFFER struct buffer ids = LARGE_BUFFER, answers = LARGE_BUFFER;
+	int err = 0;
+
+	for (size_t i = 0; i < names->count; i++) {
+		AUTO_FREE char *digits = string_format("%.2s%s", names->items[i], names->items[i] + 3);
+
+		if (path_exists(objects, names->items[i]))
+			strings_add(files, names->items[i]);
+		else if (strcmp(id_parse(digits).text, digits) == 0)
+			buffer_printf(&ids, "%s\n", digits);
+	}
+	if (ids.size)
+		err = mirror_run(repository->mirrors[SIDE_HOST], NULL,
+				 (struct git_call){GIT_WORDS("cat-file", "--batch-check=%(objectname)"),
+						   .input = &ids, .output = &answers});
+	AUTO_STRINGS struct strings lines = strings_split(answers.data, "\n");
+
+	for (size_t i = 0; i < lines.count; i++)
+		if (strcmp(id_parse(lines.items[i]).text, lines.items[i]) == 0)
+			strings_take(files, string_format("%.2s/%s", lines.items[i], lines.items[i] + 2));
 	return err;
 }
 
-static int link_layer(struct objects *objects, const char *path)
+int objects_count(struct mirror *mirror, const struct buffer *revisions, size_t *count)
 {
-	AUTO_STRINGS struct strings names = {0};
-	AUTO_SHOWN struct shown top = {0};
-	int err = shown_at(objects->review, path, &top);
+	AUTO_BUFFER struct buffer number = {0};
+	int err = mirror_run(mirror, NULL,
+			     (struct git_call){GIT_WORDS("rev-list", "--count", "--stdin"),
+					       .input = revisions, .output = &number});
 
-	if (!err)
-		err = shown_list_layer(objects->review, &top, &names);
-	if (err || !names.count)
-		return err;
-	objects->links = string_format("%s/review-XXXXXX", objects->review->sandbox->path);
-	if (!mkdtemp(objects->links)) {
-		err = last_error();
-		free(take_pointer(objects->links));
-	}
-	for (size_t i = 0; !err && i < names.count; i++)
-		err = link_directory(objects, &top, names.items[i]);
+	*count = err ? 0 : strtoull(number.data, NULL, 10);
 	return err;
 }
 
-static int open_store(const struct objects *objects, const char *path, git_odb **store)
+bool objects_descend(struct mirror *mirror, struct object_id commit, struct object_id ancestor)
 {
-	return objects->checkout->is_new ? git_odb_new(store) : git_odb_open(store, path);
+	if (!*ancestor.text || id_equal(commit, ancestor))
+		return true;
+	return *commit.text &&
+	       mirror_ask(mirror, NULL,
+			  (struct git_call){.words = GIT_WORDS("merge-base", "--is-ancestor", ancestor.text,
+							       commit.text)}) == 0;
 }
 
-int objects_open(struct objects *objects)
+struct object_id objects_fork_point(struct mirror *mirror, struct object_id a, struct object_id b)
 {
-	AUTO_FREE char *path = path_join(objects->checkout->common, "objects");
-	int err;
+	AUTO_BUFFER struct buffer answer = {0};
 
-	if (objects->repository)
-		return 0;
-	git_start();
-	err = link_layer(objects, path);
-	if (err)
-		return err;
-	if (open_store(objects, path, &objects->host) < 0 || open_store(objects, path, &objects->both) < 0 ||
-	    (objects->links && git_odb_add_disk_alternate(objects->both, objects->links) < 0))
-		return -EBADMSG;
-	objects->repository = git_blank_repository(objects->both);
-	return 0;
-}
-
-void objects_close(struct objects *objects)
-{
-	git_repository_free(objects->repository);
-	git_odb_free(objects->host);
-	git_odb_free(objects->both);
-	if (objects->links)
-		tree_remove(objects->links);
-	free(objects->links);
-	strings_free(&objects->directories);
-	strings_free(&objects->files);
-	free_ids(&objects->wanted);
-	*objects = (struct objects){.review = objects->review, .checkout = objects->checkout};
-}
-
-bool objects_on_host(const struct objects *objects, const git_oid *id)
-{
-	return git_odb_exists_ext(objects->host, id, GIT_ODB_LOOKUP_NO_REFRESH);
-}
-
-static void want_one(struct objects *objects, const git_oid *id, git_object_t type)
-{
-	if (!find_id(objects->wanted, id) && !objects_on_host(objects, id))
-		add_id(&objects->wanted, id, type);
-}
-
-static void want_of_commit(struct objects *objects, const git_commit *commit)
-{
-	want_one(objects, git_commit_tree_id(commit), GIT_OBJECT_TREE);
-	for (unsigned i = 0; i < git_commit_parentcount(commit); i++)
-		want_one(objects, git_commit_parent_id(commit, i), GIT_OBJECT_COMMIT);
-}
-
-static void want_of_tree(struct objects *objects, const git_tree *tree)
-{
-	for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
-		const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
-
-		/* Such a commit is a submodule's. */
-		if (git_tree_entry_type(entry) != GIT_OBJECT_COMMIT)
-			want_one(objects, git_tree_entry_id(entry), git_tree_entry_type(entry));
-	}
-}
-
-static bool has_type(const struct objects *objects, const git_oid *id, git_object_t wanted)
-{
-	git_object_t type;
-	size_t size;
-
-	return git_odb_read_header(&size, &type, objects->both, id) == 0 &&
-	       (wanted == GIT_OBJECT_ANY || type == wanted);
-}
-
-static int follow(struct objects *objects, const struct object_id *wanted)
-{
-	AUTO_GIT(object) git_object *object = NULL;
-
-	if (wanted->type == GIT_OBJECT_BLOB)
-		return has_type(objects, &wanted->id, GIT_OBJECT_BLOB) ? 0 : -EBADMSG;
-	if (git_object_lookup(&object, objects->repository, &wanted->id, wanted->type) < 0)
-		return -EBADMSG;
-	if (git_object_type(object) == GIT_OBJECT_COMMIT)
-		want_of_commit(objects, (git_commit *)object);
-	else if (git_object_type(object) == GIT_OBJECT_TREE)
-		want_of_tree(objects, (git_tree *)object);
-	else if (git_object_type(object) == GIT_OBJECT_TAG)
-		want_one(objects, git_tag_target_id((git_tag *)object),
-			 git_tag_target_type((git_tag *)object));
-	return 0;
-}
-
-int objects_want(struct objects *objects, const git_oid *id, git_object_t type)
-{
-	AUTO_PROGRESS struct progress progress = {.title = "Counting git objects"};
-	int err = has_type(objects, id, type) ? 0 : -EBADMSG;
-	const struct object_id *next =
-		err || objects_on_host(objects, id) ? NULL : add_id(&objects->wanted, id, type);
-
-	for (; next && !err; next = next->hh.next) {
-		err = follow(objects, next);
-		progress_step(&progress);
-	}
-	return err;
-}
-
-/* For a shallow clone, whose missing parents make libgit2 1.5 give up. Its history is short. */
-static struct distance measure_by_walking(const struct objects *objects, const git_oid *tip,
-					  const git_oid *base)
-{
-	__attribute__((cleanup(free_ids))) struct object_id *seen = NULL;
-	struct distance distance = {.behind = !git_oid_is_zero(base)};
-
-	for (const struct object_id *next = add_id(&seen, tip, GIT_OBJECT_COMMIT); next;
-	     next = next->hh.next) {
-		AUTO_GIT(commit) git_commit *commit = NULL;
-
-		if (git_oid_equal(&next->id, base))
-			distance.behind = false;
-		else if (git_commit_lookup(&commit, objects->repository, &next->id) == 0)
-			distance.ahead++;
-		for (unsigned i = 0; commit && i < git_commit_parentcount(commit); i++)
-			add_id(&seen, git_commit_parent_id(commit, i), GIT_OBJECT_COMMIT);
-	}
-	return distance;
-}
-
-struct distance objects_measure(const struct objects *objects, const git_oid *tip, const git_oid *base)
-{
-	size_t ahead, behind;
-
-	if (git_oid_is_zero(base) ||
-	    git_graph_ahead_behind(&ahead, &behind, objects->repository, tip, base) < 0)
-		return measure_by_walking(objects, tip, base);
-	return (struct distance){ahead, behind > 0};
-}
-
-int objects_pack(const struct objects *objects, const char *directory, char **name)
-{
-	AUTO_GIT(packbuilder) git_packbuilder *builder = NULL;
-	int result;
-
-	*name = NULL;
-	if (!objects->wanted)
-		return 0;
-	errno = 0;
-	result = git_packbuilder_new(&builder, objects->repository);
-	for (const struct object_id *next = objects->wanted; next && result >= 0; next = next->hh.next)
-		result = git_packbuilder_insert(builder, &next->id, NULL);
-	if (result >= 0)
-		result = git_packbuilder_write(builder, directory, 0, NULL, NULL);
-	if (result >= 0)
-		*name = string_format("pack-%s", git_packbuilder_name(builder));
-	return git_errno(result);
-}
-
-bool objects_supersede(const struct objects *objects, const char *file)
-{
-	AUTO_FREE char *path = string_format("%s/objects/%s", objects->checkout->common, file);
-	git_oid id;
-
-	if (parse_loose_name(file, &id))
-		return find_id(objects->wanted, &id) || objects_on_host(objects, &id);
-	return access(path, F_OK) == 0;
+	if (*a.text && *b.text)
+		mirror_ask(mirror, NULL,
+			   (struct git_call){GIT_WORDS("merge-base", a.text, b.text), .output = &answer});
+	return id_parse(answer.data);
 }

@@ -1,42 +1,28 @@
-/*
- * The git objects of a checkout: the host's, and beside them the layer's, which libgit2 sees through a
- * directory of links that holds nothing else. Each object's hash is checked as it is read.
- */
+/* The sandbox's git objects on their way to the host, and questions about history. */
 #pragma once
 
-#include "changes/checkout.h"
+#include "changes/mirror.h"
 
-/* Set the first two, and leave the rest 0. The first use opens it. */
-struct objects {
-	const struct review *review;
-	const struct checkout *checkout;
-	git_odb *host, *both;
-	git_repository *repository;
-	char *links;
-	struct strings directories, files; /* the layer's, relative to objects/ */
-	struct object_id *wanted;
-};
-
-struct distance {
-	size_t ahead;
-	bool behind;
-};
-
-int objects_open(struct objects *objects);
-void objects_close(struct objects *objects);
-
-/* The rest need it open. -EBADMSG: an object is missing or damaged. */
-bool objects_on_host(const struct objects *objects, const git_oid *id);
-
-/* Adds an object of that type, and all that it leads to, to those that the host lacks and will get. */
-int objects_want(struct objects *objects, const git_oid *id, git_object_t type);
-
-/* The commits that `tip` has and `base` lacks, and whether `base` has any that `tip` lacks. It may be zero.
+/*
+ * Brings what `wanted` leads to into the host's mirror, where each object is hashed and checked anew, and
+ * none may be missing. It has a line for each, such as "ID^{commit}". Both mirrors must be open.
  */
-struct distance objects_measure(const struct objects *objects, const git_oid *tip, const git_oid *base);
+int objects_import(struct repository *repository, const struct buffer *wanted);
 
-/* Packs the wanted objects into `directory`. Stores the pack's name without a suffix, or NULL for none. */
-int objects_pack(const struct objects *objects, const char *directory, char **name);
+/* Adds the files that the host is to get, by their names in the scratch directory of its mirror. */
+int objects_list_imported(struct repository *repository, struct strings *files);
 
-/* Whether the host will have no need of one of `files`. */
-bool objects_supersede(const struct objects *objects, const char *file);
+/* Adds those of the layer's files, relative to objects/, that the host has or is to get. */
+int objects_list_needless(struct repository *repository, struct strings *files);
+
+/* Appends a line "^ID" for each of the mirror's refs. */
+void objects_exclude_refs(const struct mirror *mirror, const char *prefix, struct buffer *revisions);
+
+/* How many commits the lines of `revisions` select. */
+int objects_count(struct mirror *mirror, const struct buffer *revisions, size_t *count);
+
+/* Whether a commit is `ancestor` or builds on it. Every one builds on none. Any doubt gives false. */
+bool objects_descend(struct mirror *mirror, struct object_id commit, struct object_id ancestor);
+
+/* The newest commit that both build on, or none. */
+struct object_id objects_fork_point(struct mirror *mirror, struct object_id a, struct object_id b);

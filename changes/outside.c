@@ -17,12 +17,15 @@ struct walk {
 	bool on_host;
 };
 
-static bool is_reported_elsewhere(const struct change_set *set, const char *path)
+static bool is_reported_elsewhere(const struct change_set *set, const char *path, bool on_host)
 {
 	const char *workspace = set->review->policy->workspace;
 
-	return (workspace && strcmp(path, workspace) == 0) ||
-	       (set->checkouts && strcmp(path, set->checkouts->common) == 0);
+	for (const struct checkout *checkout = set->checkouts.list; checkout; checkout = checkout->next)
+		if (checkout->place == PLACE_INSIDE ? on_host && !strcmp(path, checkout->repository->common)
+						    : !strcmp(path, checkout->work_tree))
+			return true;
+	return on_host && workspace && strcmp(path, workspace) == 0;
 }
 
 static int visit_entry(const struct store_listed *entry, void *data)
@@ -31,7 +34,7 @@ static int visit_entry(const struct store_listed *entry, void *data)
 	AUTO_FREE char *path = path_join(walk->directory, entry->name);
 	int covered;
 
-	if (walk->on_host && is_reported_elsewhere(walk->set, path))
+	if (is_reported_elsewhere(walk->set, path, walk->on_host))
 		return 0;
 	if (S_ISDIR(entry->mode) && strlen(path) < PATH_MAX) {
 		strings_add(&walk->paths, path);

@@ -1,6 +1,7 @@
 /* libgit2 makes the hunks. The headers are ours, since its own know no modes or renames of buffers. */
 #include "changes/patch.h"
 
+#include <git2.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -144,6 +145,11 @@ static int write_line(const git_diff_delta *delta, const git_diff_hunk *hunk, co
 	return 0;
 }
 
+static void patch_free(git_patch **patch)
+{
+	git_patch_free(*patch);
+}
+
 /* As git decides it. */
 static bool is_binary(const struct side_text *side)
 {
@@ -162,7 +168,7 @@ static int write_file(const struct side_text *old, const struct side_text *new,
 		.context_lines = 3,
 	};
 	AUTO_BUFFER struct buffer header = {0};
-	AUTO_GIT(patch) git_patch *patch = NULL;
+	__attribute__((cleanup(patch_free))) git_patch *patch = NULL;
 
 	if (old->mode == new->mode && same_data(old, new) && strcmp(old->name, new->name) == 0)
 		return 0;
@@ -185,17 +191,21 @@ static int write_file(const struct side_text *old, const struct side_text *new,
 
 int patch_write(const struct change_set *set, const struct change *change, const struct patch_writer *writer)
 {
+	static bool is_started;
 	const struct change *source = change->renamed ?: change;
+	AUTO_FREE char *old_name = review_name(set->review, source->path),
+		       *new_name = review_name(set->review, change->path);
 	AUTO_SIDE struct side_text old = {
-		change_name(set, source), git_mode(source->host.is.mode), {.limit = PATCH_FILE_MAX}};
-	AUTO_SIDE struct side_text new = {
-		change_name(set, change), git_mode(change->mode), {.limit = PATCH_FILE_MAX}};
+		old_name, git_mode(source->host.is.mode), {.limit = PATCH_FILE_MAX}};
+	AUTO_SIDE struct side_text new = {new_name, git_mode(change->mode), {.limit = PATCH_FILE_MAX}};
 	const struct side_text none = {.name = new.name};
 	int err;
 
 	if (change->renamed && change->kind == CHANGE_DELETED)
 		return 0;
-	git_start();
+	if (!is_started && git_libgit2_init() < 0)
+		return -ENOMEM;
+	is_started = true;
 	err = old.mode ? shown_read(set->review, &source->host, &old.data) : 0;
 	if (!err && change->merged)
 		err = buffer_append(&new.data, change->merged->data, change->merged->size);

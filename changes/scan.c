@@ -15,7 +15,6 @@
 struct scan {
 	struct change_set *set;
 	const struct review *review;
-	struct ignorer ignorer;
 	struct progress progress;
 };
 
@@ -30,6 +29,8 @@ static struct change *add_change(struct change_set *set, struct change *parent, 
 	set->items[set->count++] = change;
 	change->path = path;
 	change->parent = parent;
+	change->is_outside = !path_below(path, set->review->policy->workspace);
+	change->checkout = parent ? parent->checkout : NULL;
 	return change;
 }
 
@@ -46,7 +47,7 @@ void change_set_free(struct change_set *set)
 		shown_free(&change->host);
 	}
 	free(set->items);
-	checkouts_free(set->checkouts);
+	checkouts_free(&set->checkouts);
 	moves_free(&set->moves);
 }
 
@@ -62,13 +63,17 @@ static void hold_whole(struct change *change, enum hold hold)
 /* A checkout's own is left to changes/import.h. Any other is held back whole. */
 static void judge_git_name(struct scan *scan, struct change *change)
 {
-	struct change_set *set = scan->set;
-	const struct checkout *checkout = checkouts_add(scan->review, &set->checkouts, change->parent->path);
+	const struct checkout *checkout = change->checkout;
+	bool is_at_top = checkout && strcmp(checkout->work_tree, change->parent->path) == 0 &&
+			 strcmp(basename(change->path), ".git") == 0;
 
-	if (checkout && strcmp(checkout->git_dir, change->path) == 0 && S_ISDIR(change->ours.is.mode))
+	if (is_at_top &&
+	    (S_ISDIR(change->ours.is.mode) ? strcmp(checkout->git_dir, change->path) == 0 : checkout->is_new))
 		change->in_git_dir = true;
-	else if (S_ISDIR(change->ours.is.mode) ||
-		 !shown_same_content(scan->review, &change->ours, &change->host))
+	else if (S_ISDIR(change->ours.is.mode)
+			 ? !shown_is_held(&change->ours, change->path)
+			 : !shown_is_held(&change->ours, change->path) &&
+				   !shown_same_content(scan->review, &change->ours, &change->host))
 		hold_whole(change, HOLD_REPOSITORY);
 }
 
@@ -79,19 +84,15 @@ static int judge(struct scan *scan, struct change *change)
 
 	change->in_git_dir = parent->in_git_dir;
 	change->displaced = parent->displaced || (parent->mode && !S_ISDIR(parent->mode));
-	change->ignored = parent->ignored;
 	if (name_means_git(basename(change->path))) {
 		judge_git_name(scan, change);
 		return 0;
 	}
+	if (change_is_directory(change) && !change->in_git_dir)
+		change->checkout = checkouts_at(&scan->set->checkouts, change->path) ?: change->checkout;
 	err = change_compare(scan->set, change);
-	if (!err && !change->ignored && !change->in_git_dir)
-		change->ignored = ignore_matches(&scan->ignorer, parent->rules,
-						 change_name(scan->set, change), change_is_directory(change));
 	if (err || (!change->kind && !change_is_directory(change)))
 		return err;
-	if (change->ignored && !change_is_directory(change))
-		change->ignored = !checkouts_track_name(scan->review, scan->set->checkouts, change->path);
 	return change_find_hold(scan->set, change);
 }
 
@@ -107,22 +108,8 @@ static int visit(struct scan *scan, struct change *parent, const char *name)
 		err = shown_on_host(scan->review, change->path, &change->host);
 	if (err != -EACCES && err != -ENAMETOOLONG)
 		return err ? err : judge(scan, change);
-	change->ignored = parent->ignored;
 	hold_whole(change, err == -EACCES ? HOLD_UNREADABLE : HOLD_TOO_LONG);
 	return 0;
-}
-
-static int read_rules(struct scan *scan, struct change *directory)
-{
-	/* A directory that has gone is judged by the rules that it had. */
-	const struct shown *side = S_ISDIR(directory->ours.is.mode) ? &directory->ours : &directory->host;
-	AUTO_BUFFER struct buffer text = {.limit = IGNORE_FILE_MAX};
-	int err = directory->ignored ? 0 : shown_read_below(scan->review, side, ".gitignore", &text);
-
-	directory->rules =
-		ignore_add(&scan->ignorer, directory->parent ? directory->parent->rules : directory->rules,
-			   change_name(scan->set, directory), &text);
-	return err == -ENOENT || err == -EACCES || err == -EFBIG ? 0 : err;
 }
 
 static int list_names(const struct review *review, const struct change *directory, struct strings *names)
@@ -155,7 +142,8 @@ static int expand(struct scan *scan, struct change *directory)
 	int err;
 
 	if (directory->hold > HOLD_SECRET ||
-	    (!S_ISDIR(directory->ours.is.mode) && !S_ISDIR(directory->host.is.mode)))
+	    (!S_ISDIR(directory->ours.is.mode) && !S_ISDIR(directory->host.is.mode)) ||
+	    (name_means_git(basename(directory->path)) && directory->parent && !directory->in_git_dir))
 		return 0;
 	/* Our file adds nothing, and the host has since made a directory of it. */
 	if (!directory->kind && directory->mode && !S_ISDIR(directory->mode))
@@ -166,22 +154,10 @@ static int expand(struct scan *scan, struct change *directory)
 	if (err || !names.count)
 		return err == -EACCES ? 0 : err;
 	strings_sort(&names);
-	err = read_rules(scan, directory);
 	for (size_t i = 0; !err && i < names.count; i++)
 		if (is_scanned(directory, names.items[i]))
 			err = visit(scan, directory, names.items[i]);
 	return err;
-}
-
-static void read_outer_rules(struct scan *scan, struct change *top)
-{
-	const struct checkout *checkout = scan->set->checkouts;
-	AUTO_BUFFER struct buffer text = {.limit = IGNORE_FILE_MAX};
-	AUTO_SHOWN struct shown common = {0};
-
-	if (checkout && shown_at(scan->review, checkout->common, &common) == 0)
-		shown_read_below(scan->review, &common, "info/exclude", &text);
-	top->rules = ignore_add(&scan->ignorer, ignore_add_global(&scan->ignorer), "", &text);
 }
 
 /* The workspace itself always stays a directory. */
@@ -194,16 +170,26 @@ static int add_top(struct scan *scan)
 		err = shown_on_host(scan->review, top->path, &top->host);
 	if (!S_ISDIR(top->ours.is.mode))
 		shown_free(&top->ours);
-	if (!err && (top->ours.id || !top->ours.is.mode))
-		read_outer_rules(scan, top);
+	top->checkout = checkouts_at(&scan->set->checkouts, top->path);
+	return err;
+}
+
+static int add_outer_work_tree(struct scan *scan, struct checkout *checkout)
+{
+	struct change *change = add_change(scan->set, scan->set->items[0], string_copy(checkout->work_tree));
+	int err = shown_anywhere(scan->review, change->path, &change->ours);
+
+	change->checkout = checkout;
+	change->kind = CHANGE_ADDED;
+	change->mode = change->ours.is.mode & (S_IFMT | ACCESSPERMS);
 	return err;
 }
 
 /* What a directory's own change comes to depends on those below it. */
 static bool is_void(const struct change *change)
 {
-	bool host_has_dropped_it =
-		shown_is_in_place(&change->ours, change->path) && !S_ISDIR(change->host.is.mode);
+	bool host_has_dropped_it = (change->is_held || shown_is_in_place(&change->ours, change->path)) &&
+				   !S_ISDIR(change->host.is.mode);
 
 	if (change->kind == CHANGE_DELETED && change->stays)
 		return true;
@@ -228,7 +214,9 @@ static void sum_up(struct change *change)
 
 static int compare_changes(const void *a, const void *b)
 {
-	return strcmp((*(struct change *const *)a)->path, (*(struct change *const *)b)->path);
+	const struct change *one = *(struct change *const *)a, *other = *(struct change *const *)b;
+
+	return (one->is_outside - other->is_outside) ?: strcmp(one->path, other->path);
 }
 
 int change_set_scan(struct change_set *set, const struct review *review)
@@ -239,24 +227,26 @@ int change_set_scan(struct change_set *set, const struct review *review)
 	*set = (struct change_set){.review = review, .moves.review = review};
 	if (!review->policy->workspace)
 		return 0;
-	err = checkouts_find(review, &set->checkouts);
-	if (!err)
-		err = add_top(&scan);
+	err = checkouts_find(&set->checkouts, review) ?: add_top(&scan);
+	for (struct checkout *checkout = set->checkouts.list; !err && checkout; checkout = checkout->next)
+		if (checkout->place != PLACE_INSIDE)
+			err = add_outer_work_tree(&scan, checkout);
 	for (size_t i = 0; !err && i < set->count; i++)
 		err = expand(&scan, set->items[i]);
 	progress_end(&scan.progress);
-	ignorer_free(&scan.ignorer);
 	if (err)
 		return err;
 	for (size_t i = set->count; i-- > 0;)
 		sum_up(set->items[i]);
 	qsort(set->items, set->count, sizeof(void *), compare_changes);
-	return 0;
+	return ignore_mark(set);
 }
 
 struct change *change_set_find(const struct change_set *set, const char *path)
 {
-	const struct change key = {.path = (char *)path}, *wanted = &key;
+	const struct change key = {.path = (char *)path,
+				   .is_outside = !path_below(path, set->review->policy->workspace ?: "/")},
+			    *wanted = &key;
 	struct change **found =
 		set->count ? bsearch(&wanted, set->items, set->count, sizeof(void *), compare_changes) : NULL;
 
@@ -273,7 +263,13 @@ bool change_is_listed(const struct change *change)
 	return change->kind && (change->kind == CHANGE_MODIFIED || !change->below);
 }
 
-const char *change_name(const struct change_set *set, const struct change *change)
+char *review_name(const struct review *review, const char *path)
 {
-	return path_below(change->path, set->review->policy->workspace);
+	const char *workspace = review->policy->workspace,
+		   *inside = workspace ? path_below(path, workspace) : NULL;
+	AUTO_FREE char *around = workspace && !inside ? path_parent(workspace) : NULL;
+
+	if (around && around[1] && path_below(path, around))
+		return string_format("../%s", path_below(path, around));
+	return string_copy(!inside ? path : *inside ? inside : ".");
 }

@@ -30,12 +30,13 @@ static void choose(struct change *change, bool with_ignored)
 	const struct change *parent = change->parent;
 	bool wanted;
 
+	change->touched = false;
 	change->in_scope |= parent && parent->in_scope;
 	change->named |= is_named_above(change);
 	/* The file that replaces a directory needs all of that gone. */
 	wanted = !change->kind || !change->ignored || with_ignored || change->named ||
 		 (parent && change->displaced && parent->selected);
-	change->selected = change->in_scope && wanted &&
+	change->selected = change->in_scope && wanted && !change->is_needed &&
 			   (!change->hold || (change->named && change->hold <= HOLD_SECRET));
 	change->partial = change->in_git_dir && !(parent && parent->in_git_dir);
 }

@@ -23,21 +23,27 @@ enum hold {
 	HOLD_SPECIAL,
 	HOLD_UNREADABLE,
 	HOLD_TOO_LONG,
+	HOLD_BRANCH, /* the host is on another one */
+	HOLD_PLACE,  /* in a work tree that apply may not make */
+	HOLD_IN_USE,
 };
 
 struct change {
 	char *path;
-	struct change *parent; /* NULL for the workspace */
+	struct change *parent; /* NULL for the workspace, which stands above the work trees outside it too */
 	struct shown ours, host;
-	mode_t mode;           /* what apply would give it, or 0 */
-	struct buffer *merged; /* with the host's own edits, in place of our data; or NULL */
-	const struct ignore_rules *rules;
+	mode_t mode;               /* what apply would give it, or 0 */
+	struct buffer *merged;     /* with the host's own edits, in place of our data; or NULL */
+	struct checkout *checkout; /* the innermost that it is in, or the top of; or NULL */
 	enum change_kind kind;
 	enum hold hold;
 	bool conflict, ignored;
 	bool in_git_dir; /* a checkout's `.git`, or a setting or hook in it */
 	bool displaced;  /* a file has taken the place of a directory above it */
 	bool stays;      /* the host keeps something at or below it */
+	bool is_outside; /* of the workspace */
+	bool is_held;    /* a directory that the layer keeps as the host had it */
+	bool is_needed;  /* it stays in the layer, even if it is no change */
 	size_t below;    /* how many changes it holds, at any depth */
 
 	/* Set by change_set_select(). */
@@ -52,9 +58,10 @@ struct change {
 
 struct change_set {
 	const struct review *review;
-	struct change **items; /* sorted by path, so a directory comes before what it holds */
+	struct change *
+		*items; /* sorted by path, those outside last: a directory comes before what it holds */
 	size_t count, capacity;
-	struct checkout *checkouts;
+	struct checkouts checkouts;
 	struct moves moves;
 };
 
@@ -70,10 +77,16 @@ void change_set_select(struct change_set *set, const struct strings *paths, bool
 /* Whether a report names it. A directory that comes or goes with its files needs no line. */
 bool change_is_listed(const struct change *change);
 bool change_is_directory(const struct change *change);
-const char *change_name(const struct change_set *set, const struct change *change);
+
+/* A host path as the reports name it: from the workspace if it is in there or beside it. The caller frees it.
+ */
+char *review_name(const struct review *review, const char *path);
 const char *hold_name(enum hold hold);
+
+/* Gives a conflict between two texts its `merged`, with markers. Returns whether that or our file has them.
+ */
+bool change_mark_conflict(const struct change_set *set, struct change *change);
 
 /* For the scan. The first sets `kind`, `mode`, `conflict` and `merged`; the second `hold`. */
 int change_compare(struct change_set *set, struct change *change);
 int change_find_hold(struct change_set *set, struct change *change);
-bool name_means_git(const char *name);

@@ -124,6 +124,15 @@ int shown_at(const struct review *review, const char *path, struct shown *file)
 	return shown_below(review, &root, path + 1, file);
 }
 
+int shown_anywhere(const struct review *review, const char *path, struct shown *file)
+{
+	const struct shown root = {.is.mode = S_IFDIR, .id = STORE_PRIVATE_ROOT};
+	int err =
+		path_below(path, review->policy->workspace) ? 0 : shown_below(review, &root, path + 1, file);
+
+	return err || file->is.mode ? err : shown_at(review, path, file);
+}
+
 static int add_name(const struct store_listed *entry, void *names)
 {
 	strings_add(names, entry->name);
@@ -135,6 +144,22 @@ int shown_list_layer(const struct review *review, const struct shown *directory,
 	if (!directory->id || !S_ISDIR(directory->is.mode))
 		return 0;
 	return store_each_entry(review->store, directory->id, add_name, names);
+}
+
+int shown_list(const struct review *review, const struct shown *directory, struct strings *names)
+{
+	int err = shown_list_layer(review, directory, names);
+
+	if (!err && S_ISDIR(directory->is.mode) && directory->source)
+		err = disk_list(directory->source, names);
+	strings_sort(names);
+	return err;
+}
+
+bool shown_is_held(const struct shown *file, const char *path)
+{
+	return file->flags & STORE_HELD &&
+	       (S_ISDIR(file->is.mode) || (file->source && strcmp(file->source, path) == 0));
 }
 
 bool shown_is_in_place(const struct shown *directory, const char *path)

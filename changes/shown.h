@@ -21,12 +21,21 @@ int shown_on_host(const struct review *review, const char *path, struct shown *f
 int shown_at(const struct review *review, const char *path, struct shown *file);
 int shown_node(const struct review *review, int64_t id, struct shown *file);
 
+/* The same as shown_at(), unless the sandbox has a private file at that guest path. */
+int shown_anywhere(const struct review *review, const char *path, struct shown *file);
+
 /* `relative` is a name, or several with slashes between. */
 int shown_below(const struct review *review, const struct shown *directory, const char *relative,
 		struct shown *file);
 
 /* Adds the names that have entries in the layer, whiteouts too. */
 int shown_list_layer(const struct review *review, const struct shown *directory, struct strings *names);
+
+/* The same with the names of its origin, sorted. Some may lead to nothing. */
+int shown_list(const struct review *review, const struct shown *directory, struct strings *names);
+
+/* Whether it is the node that the layer keeps as the host once had it at `path`. */
+bool shown_is_held(const struct shown *file, const char *path);
 
 /* Whether it is a directory that shows the host's at `path`. */
 bool shown_is_in_place(const struct shown *directory, const char *path);

@@ -9,6 +9,8 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/strings.h"
+#include "changes/follow.h"
+#include "changes/pin.h"
 #include "cli/insight.h"
 #include "cli/relay.h"
 #include "cli/signals.h"
@@ -26,6 +28,7 @@ enum {
 
 struct run {
 	struct policy *policy;
+	const struct sandbox *sandbox;
 	struct streams *streams;
 	pid_t supervisor, unwinder;
 	int channel, signals, git;
@@ -163,6 +166,13 @@ static void serve_channel(struct run *run)
 	}
 }
 
+static void follow_host(const char *taken, void *data)
+{
+	const struct run *run = data;
+
+	follow_for_run(run->policy, run->sandbox, taken);
+}
+
 static void wait_and_serve(struct run *run)
 {
 	struct pollfd *watch = run->watch;
@@ -179,7 +189,7 @@ static void wait_and_serve(struct run *run)
 		send_signal(run, signal, true);
 	if (watch[WATCH_SIGNALS].revents)
 		serve_signals(run);
-	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git, NULL, NULL))
+	if (watch[WATCH_GIT].revents && git_channel_serve(run->policy, run->git, follow_host, run))
 		close(take_fd(&run->git));
 	insight_serve(watch + WATCH_INSIGHT);
 	if (watch[WATCH_CHANNEL].revents)
@@ -280,11 +290,14 @@ int run_command(struct policy *policy, struct sandbox *sandbox, struct streams *
 	AUTO_FREE struct pollfd *watch =
 		must_allocate(calloc(WATCH_STREAMS + streams_watch_count(streams), sizeof(*watch)));
 	struct run run = {.policy = policy,
+			  .sandbox = sandbox,
+			  .signals = -1,
+			  .git = -1,
 			  .streams = streams,
 			  .channel = -1,
 			  .watch = watch,
 			  .last.kind = REPORT_FAILED};
-	int err = start_supervisor(&run, sandbox);
+	int err = policy->pin && pin_for_run(policy, sandbox) ? -ECANCELED : start_supervisor(&run, sandbox);
 
 	if (err && err != -ECANCELED)
 		message("cannot start the supervisor: %s; check the limits in `ulimit -a`", strerror(-err));

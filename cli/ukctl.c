@@ -11,8 +11,10 @@
 static const struct command *const commands[] = {
 	&status_command,
 	&diff_command,
+	&show_command,
 	&apply_command,
 	&unapply_command,
+	&sync_command,
 	&discard_command,
 	&snapshot_command,
 	&restore_command,

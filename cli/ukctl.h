@@ -119,7 +119,8 @@ enum ukctl_status ukctl_print_json(const json_t *value);
 /* Prints "cannot WHAT: CAUSE", and for a damaged layer or a full disk the way out. Returns UKCTL_ERROR. */
 enum ukctl_status ukctl_fail(const struct invocation *call, const char *what, int err);
 
-extern const struct command status_command, diff_command, apply_command, unapply_command;
+extern const struct command status_command, diff_command, show_command, apply_command, unapply_command,
+	sync_command;
 extern const struct command doctor_command, syscalls_command, compat_command;
 extern const struct command discard_command, snapshot_command, restore_command, fork_command, cp_command;
 extern const struct command list_command, rm_command, prune_command, ps_command, stop_command, log_command;

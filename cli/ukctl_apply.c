@@ -1,16 +1,18 @@
-/* ukctl apply and unapply. */
+/* ukctl apply. */
 #include <signal.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "changes/apply.h"
+#include "changes/patch.h"
 #include "cli/ukctl_review.h"
 
 enum {
 	OPTION_FORCE,
 	OPTION_DRY_RUN,
 	OPTION_IGNORED,
+	OPTION_MERGE,
 };
 
 static enum ukctl_status explain_failure(const struct invocation *call, struct journal *journal, int err)
@@ -35,7 +37,7 @@ static enum ukctl_status explain_failure(const struct invocation *call, struct j
 }
 
 /* From its first change to the host a journal is seen through, unless we are killed outright. */
-static enum ukctl_status carry_out(const struct invocation *call, struct journal *journal, int err)
+enum ukctl_status ukctl_carry_out(const struct invocation *call, struct journal *journal, int err)
 {
 	sigset_t interruptions, before;
 
@@ -53,14 +55,19 @@ static enum ukctl_status carry_out(const struct invocation *call, struct journal
 static enum ukctl_status write_changes(const struct invocation *call, struct survey *survey, bool *changed)
 {
 	AUTO_JOURNAL struct journal journal = {0};
-	int err = journal_create(&journal, &survey->review);
+	enum ukctl_status status;
+	int err;
 
-	if (!err)
-		err = apply_stage(&journal, &survey->set, survey->imports);
-	for (struct import *import = survey->imports; import; import = import->next)
-		objects_close(&import->objects);
+	patch_find_renames(&survey->set);
+	err = apply_note_removals(&survey->set) ?: journal_create(&journal, &survey->review)
+		      ?: apply_stage(&journal, &survey->set, survey->imports);
 	*changed = journal.by_path;
-	return carry_out(call, &journal, err);
+	status = ukctl_carry_out(call, &journal, err);
+	err = status ? 0 : apply_finish(&survey->set, survey->imports);
+	if (err)
+		message("the host has all the changes, but the sandbox keeps copies of some: %s",
+			strerror(-err));
+	return status;
 }
 
 static bool is_selected(const struct change *change)
@@ -115,126 +122,94 @@ static enum ukctl_status report_apply(const struct invocation *call, const struc
 	return ukctl_print_json(report);
 }
 
-static enum ukctl_status apply(struct invocation *call)
+/* A conflict that markers cannot show stays in the sandbox. Returns how many there are of both kinds. */
+static size_t mark_conflicts(struct change_set *set)
 {
-	unsigned flags =
-		SURVEY_STRICT | SURVEY_COMMITS | (call->options[OPTION_IGNORED] ? SURVEY_IGNORED : 0);
-	AUTO_SURVEY struct survey survey = {0};
-	enum ukctl_status status = survey_take(&survey, call, flags);
-	bool refused = !status && !call->options[OPTION_FORCE] && any_change(&survey.set, is_in_conflict);
-	bool changed = false;
+	size_t count = 0;
 
-	if (!status && !refused && !call->options[OPTION_DRY_RUN] && call->sandbox.dir >= 0)
-		status = write_changes(call, &survey, &changed);
-	if (!status)
-		status = report_apply(call, &survey, refused);
-	if (status)
-		return status;
-	fflush(stdout);
-	if (refused) {
-		message("nothing was applied: the host has changed these files too; `ukctl apply --force` "
-			"takes the sandbox's, and `ukctl discard PATH` keeps the host's");
-		return UKCTL_CONFLICT;
+	for (size_t i = 0; i < set->count; i++) {
+		struct change *change = set->items[i];
+
+		if (change->kind && is_in_conflict(change)) {
+			change->is_needed = !change_mark_conflict(set, change);
+			count++;
+		}
 	}
-	survey_explain_holds(&survey, call->options[OPTION_IGNORED] ? is_any : is_unignored, "apply");
-	if (!changed && !call->options[OPTION_DRY_RUN])
-		notice("nothing to apply%s", any_change(&survey.set, is_left_as_ignored)
+	return count;
+}
+
+static bool is_left_in_conflict(const struct change *change)
+{
+	return change->conflict && change->is_needed;
+}
+
+static enum ukctl_status explain(const struct invocation *call, const struct survey *survey, bool changed,
+				 size_t marked)
+{
+	survey_explain_arrivals(survey);
+	survey_explain_holds(survey, call->options[OPTION_IGNORED] ? is_any : is_unignored, "apply");
+	for (size_t i = 0; i < survey->set.count; i++) {
+		AUTO_FREE char *name = is_left_in_conflict(survey->set.items[i])
+					       ? review_name(&survey->review, survey->set.items[i]->path)
+					       : NULL;
+
+		if (name)
+			message("left %s in the sandbox: it is in conflict, and is not text on both sides",
+				name);
+	}
+	if (marked && any_change(&survey->set, is_in_conflict))
+		message("the files marked C %s conflict markers on the host",
+			call->options[OPTION_DRY_RUN] ? "would get" : "have");
+	if (!changed && !marked && !call->options[OPTION_DRY_RUN])
+		notice("nothing to apply%s", any_change(&survey->set, is_left_as_ignored)
 						     ? "; --ignored adds git-ignored files"
 						     : "");
-	return UKCTL_OK;
+	return marked ? UKCTL_CONFLICT : UKCTL_OK;
 }
 
-/* Lists what unapply does to the host, or else only where that has changed since. */
-static json_t *list_reversals(const struct journal *done, __typeof__(&unapply_conflicts) conflicts)
+static enum ukctl_status refuse(const struct invocation *call, const struct survey *survey)
 {
-	json_t *list = must_allocate(json_array());
-
-	for (size_t i = 0; i < done->count; i++) {
-		const struct step *step = done->steps[i];
-		const char *status = !step->before.mode ? "D" : step->after ? "M" : "A";
-
-		if (!unapply_reverses(step) || (conflicts && !conflicts(done, step)))
-			continue;
-		json_array_append_new(list,
-				      must_allocate(json_pack("{s:o, s:s}", "path",
-							      survey_json_path(done->review, step->path),
-							      "status", conflicts ? "C" : status)));
-	}
-	return list;
-}
-
-static enum ukctl_status print_reversals(const struct invocation *call, json_t *list, bool is_done)
-{
-	AUTO_JSON json_t *report = json_pack("{s:b, s:O}", "unapplied", is_done, "changes", list);
-
-	if (call->json && ukctl_print_json(report))
+	if (report_apply(call, survey, true))
 		return UKCTL_ERROR;
-	for (size_t i = 0; !call->json && !is_done && i < json_array_size(list); i++) {
-		const json_t *item = json_array_get(list, i);
-
-		printf("%s ", json_string_value(json_object_get(item, "status")));
-		ukctl_print_name(json_string_value(json_object_get(item, "path")));
-		putchar('\n');
-	}
 	fflush(stdout);
-	return UKCTL_OK;
-}
-
-static enum ukctl_status refuse_for_repository(const struct invocation *call)
-{
-	AUTO_JSON json_t *list = must_allocate(json_pack("[{s:s, s:s}]", "path", ".git", "status", "C"));
-
-	if (print_reversals(call, list, false))
-		return UKCTL_ERROR;
-	message("nothing was taken back: the host has since used the repository that apply made; with "
-		"--force it stays there, and only the files go back");
+	message("nothing was applied: %s", survey_refusal(survey)
+						   ?: "the host has changed these files too; `ukctl sync` "
+						      "marks the conflicts in the sandbox, and `ukctl apply "
+						      "--merge` on the host; `ukctl apply --force` takes the "
+						      "sandbox's, and `ukctl discard PATH` keeps the host's");
 	return UKCTL_CONFLICT;
 }
 
-static enum ukctl_status report_unapply(const struct invocation *call, json_t *list, bool refused)
+static enum ukctl_status apply(struct invocation *call)
 {
-	bool is_done = !refused && !call->options[OPTION_DRY_RUN];
+	bool force = call->options[OPTION_FORCE], with_ignored = call->options[OPTION_IGNORED],
+	     changed = false;
+	AUTO_SURVEY struct survey survey = {0};
+	enum ukctl_status status;
+	size_t marked = 0;
 
-	if (print_reversals(call, list, is_done))
-		return UKCTL_ERROR;
-	if (refused && call->options[OPTION_FORCE])
-		message("nothing was taken back: both sides have changed these files since; `ukctl discard "
-			"PATH` makes room for the host's");
-	else if (refused)
-		message("nothing was taken back: the host has changed these files since; with --force, its "
-			"versions move into the sandbox");
-	else if (is_done)
-		notice("took the last apply back; its changes are in the sandbox again");
-	return refused ? UKCTL_CONFLICT : UKCTL_OK;
-}
-
-static enum ukctl_status unapply(struct invocation *call)
-{
-	const struct review review = {&call->policy, &call->sandbox, call->store};
-	AUTO_JOURNAL struct journal done = {0}, journal = {0};
-	int err = call->sandbox.dir < 0 ? -ENOENT : journal_load(&done, &review, JOURNAL_DONE);
-	AUTO_JSON json_t *conflicts = NULL, *changes = NULL;
-	enum ukctl_status status = UKCTL_OK;
-
-	if (err == -ENOENT || (!err && done.phase == PHASE_NONE)) {
-		message("there is no apply to take back; only the last one can be, and only once");
+	if (force && call->options[OPTION_MERGE]) {
+		message("--force takes the sandbox's side and --merge keeps both; use one of them");
 		return UKCTL_ERROR;
 	}
-	if (err)
-		return ukctl_fail(call, "read the last apply", err);
-	bool keeps_repository = review.policy->workspace && unapply_spare_repository(&done);
-
-	if (keeps_repository && !call->options[OPTION_FORCE])
-		return refuse_for_repository(call);
-	conflicts =
-		list_reversals(&done, call->options[OPTION_FORCE] ? unapply_would_lose : unapply_conflicts);
-	if (json_array_size(conflicts))
-		return report_unapply(call, conflicts, true);
-	changes = call->json || call->options[OPTION_DRY_RUN] ? list_reversals(&done, NULL) : json_array();
-	if (!call->options[OPTION_DRY_RUN])
-		status = carry_out(call, &journal,
-				   journal_create(&journal, &review) ?: unapply_stage(&journal, &done));
-	return status ? status : report_unapply(call, changes, false);
+	status =
+		survey_take(&survey, call,
+			    SURVEY_STRICT | (force ? SURVEY_FORCE : 0) | (with_ignored ? SURVEY_IGNORED : 0));
+	if (status)
+		return status;
+	if (!force && apply_spare_files_in_use(&survey.set))
+		change_set_select(&survey.set, &survey.paths, with_ignored);
+	if (!force && (survey_refusal(&survey) ||
+		       (!call->options[OPTION_MERGE] && any_change(&survey.set, is_in_conflict))))
+		return refuse(call, &survey);
+	if (!force && (marked = mark_conflicts(&survey.set)))
+		change_set_select(&survey.set, &survey.paths, with_ignored);
+	if (!call->options[OPTION_DRY_RUN] && call->sandbox.dir >= 0)
+		status = write_changes(call, &survey, &changed);
+	if (!status)
+		status = report_apply(call, &survey, false);
+	fflush(stdout);
+	return status ? status : explain(call, &survey, changed, marked);
 }
 
 const struct command apply_command = {
@@ -244,19 +219,9 @@ const struct command apply_command = {
 	.most = OPERANDS_ANY,
 	.options = {[OPTION_FORCE] = {"force", 'f', "on a conflict, take the sandbox's version"},
 		    [OPTION_DRY_RUN] = {"dry-run", 'n', "only say what would be written"},
-		    [OPTION_IGNORED] = {"ignored", 0, "include git-ignored files"}},
+		    [OPTION_IGNORED] = {"ignored", 0, "include git-ignored files"},
+		    [OPTION_MERGE] = {"merge", 'm', "apply the rest, and write conflicts with markers"}},
 	.has_json = true,
 	.need = NEEDS_LAYER_ALONE,
 	.run = apply,
-};
-
-const struct command unapply_command = {
-	.name = "unapply",
-	.usage = "",
-	.summary = "take the last apply back, and return its changes to the sandbox",
-	.options = {[OPTION_FORCE] = {"force", 'f', "even where the host has changed since"},
-		    [OPTION_DRY_RUN] = {"dry-run", 'n', "only say what would be written"}},
-	.has_json = true,
-	.need = NEEDS_LAYER_ALONE,
-	.run = unapply,
 };

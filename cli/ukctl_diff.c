@@ -1,82 +1,23 @@
 /* ukctl diff: what apply would write, as a patch. */
-#include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "base/text.h"
-#include "changes/patch.h"
+#include "base/quote.h"
 #include "cli/ukctl_review.h"
+#include "cli/ukctl_screen.h"
 
 enum {
 	OPTION_IGNORED,
 	OPTION_NO_PAGER,
+	OPTION_STAT,
 };
 
-struct screen {
-	FILE *stream;
-	bool has_colour;
+enum {
+	STAT_NAME_WIDTH = 50,
+	STAT_BAR_WIDTH = 20,
 };
-
-static void write_exactly(enum patch_line kind, const char *text, size_t size, void *stream)
-{
-	(void)kind;
-	fwrite(text, 1, size, stream);
-}
-
-static void append_visibly(struct buffer *out, const char *text, size_t size)
-{
-	for (const char *tab; (tab = memchr(text, '\t', size)); text = tab + 1) {
-		text_append_printable(out, text, tab - text);
-		buffer_append_string(out, "\t");
-		size -= tab + 1 - text;
-	}
-	text_append_printable(out, text, size);
-}
-
-/* A file's bytes must not be able to move the cursor over the lines that came before. */
-static void write_to_screen(enum patch_line kind, const char *text, size_t size, void *data)
-{
-	static const char *const colours[PATCH_BINARY + 1] = {
-		[PATCH_HEADER] = "1", [PATCH_HUNK] = "36", [PATCH_ADDED] = "32", [PATCH_REMOVED] = "31"};
-	const struct screen *screen = data;
-
-	for (const char *end = text + size; text < end;) {
-		const char *newline = memchr(text, '\n', end - text) ?: end;
-		AUTO_BUFFER struct buffer line = {.limit = SIZE_MAX / 4};
-
-		append_visibly(&line, text, newline - text);
-		if (screen->has_colour && colours[kind])
-			fprintf(screen->stream, "\033[%sm%s\033[m\n", colours[kind], line.data ?: "");
-		else
-			fprintf(screen->stream, "%s\n", line.data ?: "");
-		text = newline + 1;
-	}
-}
-
-static void write_to_buffer(enum patch_line kind, const char *text, size_t size, void *buffer)
-{
-	(void)kind;
-	buffer_append(buffer, text, size);
-}
-
-/* The user's own pager, from the environment only: the repository's settings are not ours to obey. */
-static FILE *open_pager(void)
-{
-	const char *pager = getenv("PAGER") ?: "command -v less >/dev/null && exec less || exec cat";
-	FILE *stream;
-
-	if (!*pager)
-		return NULL;
-	setenv("LESS", "FRX", 0);
-	stream = popen(pager, "we"); /* NOLINT(cert-env33-c): $PAGER is a shell command */
-	/* It owns the terminal until it ends, whatever the user types. */
-	if (stream) {
-		signal(SIGPIPE, SIG_IGN);
-		signal(SIGINT, SIG_IGN);
-	}
-	return stream;
-}
 
 /* Protected files are shown, since reading them is the point of holding them back. */
 static void select_for_reading(struct change_set *set)
@@ -109,18 +50,111 @@ static int write_patch(const struct change_set *set, const struct patch_writer *
 	return first;
 }
 
+struct tally {
+	const struct change *change;
+	size_t added, removed;
+	bool is_binary, is_shown;
+};
+
+static void count_line(enum patch_line kind, const char *text, size_t size, void *data)
+{
+	struct tally *tally = data;
+
+	(void)size;
+	tally->is_shown = true;
+	tally->added += kind == PATCH_ADDED;
+	tally->removed += kind == PATCH_REMOVED;
+	tally->is_binary |= kind == PATCH_CONTEXT && *text == 'B';
+}
+
+static void print_bar(char sign, size_t count, size_t most)
+{
+	for (size_t i = 0; i < (most > STAT_BAR_WIDTH ? (count * STAT_BAR_WIDTH + most - 1) / most : count);
+	     i++)
+		putchar(sign);
+}
+
+static void append_stat_name(struct buffer *out, const struct change_set *set, const struct change *change)
+{
+	AUTO_FREE char *name = review_name(set->review, change->path);
+	AUTO_FREE char *old = change->renamed ? review_name(set->review, change->renamed->path) : NULL;
+
+	if (old) {
+		quote_append_name(out, old);
+		buffer_append_string(out, " => ");
+	}
+	quote_append_name(out, name);
+}
+
+static void print_tallies(const struct change_set *set, const struct tally *tallies, size_t count)
+{
+	size_t width = 0, most = 0, added = 0, removed = 0;
+
+	for (int is_printing = 0; is_printing < 2; is_printing++) {
+		for (const struct tally *it = tallies; it < tallies + count; it++) {
+			AUTO_BUFFER struct buffer name = {0};
+
+			append_stat_name(&name, set, it->change);
+			width = MAX(width, MIN(name.size, STAT_NAME_WIDTH));
+			most = MAX(most, it->added + it->removed);
+			if (!is_printing)
+				continue;
+			printf(" %-*s | ", (int)width, name.data);
+			printf(it->is_binary ? "  Bin" : "%5zu%s", it->added + it->removed,
+			       it->added + it->removed ? " " : "");
+			print_bar('+', it->added, most);
+			print_bar('-', it->removed, most);
+			putchar('\n');
+			added += it->added;
+			removed += it->removed;
+		}
+	}
+	if (count)
+		printf(" %zu file%s changed, %zu insertion%s(+), %zu deletion%s(-)\n", count,
+		       count == 1 ? "" : "s", added, added == 1 ? "" : "s", removed, removed == 1 ? "" : "s");
+}
+
+static int print_stat(const struct change_set *set, const struct change **failed)
+{
+	AUTO_FREE struct tally *tallies = must_allocate(calloc(set->count + 1, sizeof(*tallies)));
+	size_t count = 0;
+	int first = 0;
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct tally tally = {.change = set->items[i]};
+		int err = tally.change->kind && tally.change->selected
+				  ? patch_write(set, tally.change,
+						&(struct patch_writer){count_line, &tally, true})
+				  : 0;
+
+		if (err && !first) {
+			first = err;
+			*failed = tally.change;
+		}
+		if (tally.is_shown)
+			tallies[count++] = tally;
+	}
+	print_tallies(set, tallies, count);
+	return first;
+}
+
 static int show(const struct invocation *call, const struct change_set *set, const struct change **failed)
 {
-	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-	bool is_capable = terminal && strcmp(terminal, "dumb") != 0;
-	FILE *pager = is_capable && !call->options[OPTION_NO_PAGER] ? open_pager() : NULL;
-	struct screen screen = {pager ?: stdout, is_capable && !(no_colour && *no_colour)};
-	int err = write_patch(set, &(struct patch_writer){write_to_screen, &screen, true}, screen.stream,
-			      failed);
+	struct screen screen;
+	int err;
 
-	if (pager)
-		pclose(pager);
+	screen_open(&screen, !call->options[OPTION_NO_PAGER]);
+	err = write_patch(set, &screen.writer, screen.stream, failed);
+	screen_close(&screen);
 	return err;
+}
+
+static bool commits_hold_more(const struct survey *survey)
+{
+	for (const struct import *import = survey->imports; import; import = import->next)
+		if (!import->obstacle && import_holds_more(import, &survey->set))
+			return true;
+	return false;
 }
 
 static bool is_selected(const struct change *change)
@@ -136,15 +170,16 @@ static bool is_unignored(const struct change *change)
 static int print_json(const struct survey *survey, const struct change **failed)
 {
 	AUTO_BUFFER struct buffer patch = {.limit = SIZE_MAX / 4};
-	int err = write_patch(&survey->set, &(struct patch_writer){write_to_buffer, &patch, false}, stdout,
-			      failed);
+	const struct patch_writer writer = screen_buffer(&patch);
+	int err = write_patch(&survey->set, &writer, stdout, failed);
 	AUTO_JSON json_t *report = NULL;
 
 	if (err || patch.error)
 		return err ? err : patch.error;
 	/* JSON cannot hold what is not UTF-8. */
-	report = json_pack("{s:o, s:o?}", "changes", survey_json_changes(survey, is_selected), "patch",
-			   json_stringn(patch.data ?: "", patch.size));
+	report = json_pack("{s:o, s:o?, s:b}", "changes", survey_json_changes(survey, is_selected), "patch",
+			   json_stringn(patch.data ?: "", patch.size), "commits_hold_more",
+			   commits_hold_more(survey));
 	return ukctl_print_json(report) ? -ENOMEM : 0;
 }
 
@@ -171,16 +206,18 @@ static enum ukctl_status run(struct invocation *call)
 	select_for_reading(&survey.set);
 	if (call->json)
 		err = print_json(&survey, &failed);
-	else if (isatty(STDOUT_FILENO))
-		err = show(call, &survey.set, &failed);
 	else
-		err = write_patch(&survey.set, &(struct patch_writer){write_exactly, stdout, false}, stdout,
-				  &failed);
+		err = call->options[OPTION_STAT] ? print_stat(&survey.set, &failed)
+						 : show(call, &survey.set, &failed);
 	survey_explain_holds(&survey, is_unignored, "see");
 	warn_of_conflicts(&survey.set);
+	if (!call->json && commits_hold_more(&survey))
+		notice("the commits or staged files hold more than this shows; see `ukctl show`");
 	if (!failed)
 		return err ? ukctl_fail(call, "make the patch", err) : UKCTL_OK;
-	message("the patch lacks %s: %s", change_name(&survey.set, failed),
+	AUTO_FREE char *name = review_name(&survey.review, failed->path);
+
+	message("the patch lacks %s: %s", name,
 		err == -EFBIG ? "a patch holds no file over 512 MiB, though apply takes any"
 			      : strerror(-err));
 	return UKCTL_ERROR;
@@ -192,7 +229,8 @@ const struct command diff_command = {
 	.summary = "show the workspace's changes as a patch",
 	.most = OPERANDS_ANY,
 	.options = {[OPTION_IGNORED] = {"ignored", 0, "include git-ignored files"},
-		    [OPTION_NO_PAGER] = {"no-pager", 0, "do not start $PAGER on a terminal"}},
+		    [OPTION_NO_PAGER] = {"no-pager", 0, "do not start $PAGER on a terminal"},
+		    [OPTION_STAT] = {"stat", 0, "only count the changed lines of each file"}},
 	.has_json = true,
 	.need = NEEDS_LAYER,
 	.run = run,

@@ -22,8 +22,14 @@ static int has_work(const struct invocation *target, struct store *store)
 	const struct review review = {.policy = &target->policy, .sandbox = &target->sandbox, .store = store};
 	struct unapplied unapplied = {0};
 	int err = changes_count(&review, &unapplied);
+	AUTO_FREE char *removed = unapplied.removed;
 
-	return err ? err : unapplied.files || unapplied.refs;
+	if (!err && removed)
+		message("apply has deleted %s, and only a git-ignored file or one outside the workspace may "
+			"still hold it; "
+			"`ukctl status --all` lists those",
+			removed);
+	return err ? err : unapplied.files || unapplied.repositories || removed;
 }
 
 static int snapshot_has_work(const struct invocation *target, const struct snapshot *snapshot)

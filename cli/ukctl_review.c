@@ -8,10 +8,12 @@
 #include "base/quote.h"
 #include "base/resolve.h"
 #include "base/text.h"
+#include "changes/follow.h"
 
 enum {
-	/* A directory that comes or goes with more files than this gets one line. */
+	/* In a list of more lines than this, a directory with more than a few changes gets one. */
 	LISTED_FILES_MAX = 100,
+	FEW_FILES = 10,
 	EXPLAINED_MAX = 10,
 };
 
@@ -60,9 +62,11 @@ enum ukctl_status survey_take(struct survey *survey, const struct invocation *ca
 			return UKCTL_ERROR;
 	if (call->sandbox.dir >= 0)
 		sandbox_warn_of_new_workspace(&call->sandbox, call->policy.workspace);
-	err = change_set_scan(&survey->set, &survey->review);
-	if (!err && flags & SURVEY_COMMITS)
-		err = imports_plan(&survey->review, survey->set.checkouts, &survey->paths, &survey->imports);
+	/* On a full disk there is still something to see, and to apply. */
+	if (call->sandbox.dir >= 0 && (err = follow_now(&survey->review)) && err != -ENOSPC && err != -EDQUOT)
+		return ukctl_fail(call, "bring the sandbox in step with the host", err);
+	err = change_set_scan(&survey->set, &survey->review)
+		      ?: imports_plan(&survey->set, &survey->paths, flags & SURVEY_FORCE, &survey->imports);
 	if (err)
 		return ukctl_fail(call, "compare the sandbox with the host", err);
 	change_set_select(&survey->set, &survey->paths, flags & SURVEY_IGNORED);
@@ -78,23 +82,19 @@ void survey_free(struct survey *survey)
 		store_finish(survey->review.store, false);
 }
 
-static const char *shorten(const struct review *review, const char *path)
-{
-	const char *inside = review->policy->workspace ? path_below(path, review->policy->workspace) : NULL;
-
-	return !inside ? path : *inside ? inside : ".";
-}
-
 void survey_print_path(const struct review *review, const char *path, bool is_directory)
 {
-	AUTO_FREE char *name = string_format("%s%s", shorten(review, path), is_directory ? "/" : "");
+	AUTO_FREE char *brief = review_name(review, path),
+		       *name = string_format("%s%s", brief, is_directory ? "/" : "");
 
 	ukctl_print_name(name);
 }
 
 json_t *survey_json_path(const struct review *review, const char *path)
 {
-	return ukctl_json_text(shorten(review, path));
+	AUTO_FREE char *name = review_name(review, path);
+
+	return ukctl_json_text(name);
 }
 
 static char letter_of(const struct change *change)
@@ -102,25 +102,34 @@ static char letter_of(const struct change *change)
 	return change->conflict ? 'C' : (char)change->kind;
 }
 
-/* Counts the lines that a directory would take, or gives 0 if any of them needs to be seen. */
-static size_t count_alike(const struct change_set *set, size_t at, change_filter *wanted)
+static bool has_line(const struct change *change, change_filter *wanted)
+{
+	return change->kind && wanted(change) && (change_is_listed(change) || change->conflict);
+}
+
+/* Counts the lines that a directory would take, and finds a letter for them. A conflict keeps its own. */
+static size_t count_group(const struct change_set *set, size_t at, change_filter *wanted, char *letter)
 {
 	const struct change *directory = set->items[at];
 	size_t length = strlen(directory->path), count = 0;
 
-	if (directory->below <= LISTED_FILES_MAX || directory->named ||
-	    (directory->kind != CHANGE_ADDED && directory->kind != CHANGE_DELETED))
+	if (directory->below <= FEW_FILES || !directory->parent || directory->named || directory->conflict)
 		return 0;
-	while (++at < set->count && strncmp(set->items[at]->path, directory->path, length) == 0) {
+	for (*letter = 0; ++at < set->count && strncmp(set->items[at]->path, directory->path, length) == 0;) {
 		const struct change *change = set->items[at];
 
-		if (change->path[length] != '/' || !change_is_listed(change) || !wanted(change))
+		if (change->path[length] != '/')
 			continue;
-		if (change->conflict || change->named != directory->named)
+		/* The directory below says it more exactly, or the user has asked for the details. */
+		if (change->named || (!directory->kind && change->below == directory->below))
 			return 0;
-		count++;
+		if (has_line(change, wanted) && !change->conflict) {
+			*letter = (char)(!*letter || *letter == (char)change->kind ? change->kind
+										   : CHANGE_MODIFIED);
+			count++;
+		}
 	}
-	return count > LISTED_FILES_MAX ? count : 0;
+	return count > FEW_FILES ? count : 0;
 }
 
 /* `directories` is a stack. Only names that extend a directory's own sort between it and its files. */
@@ -140,17 +149,21 @@ static bool is_below_any(const struct change *change, struct buffer *directories
 void survey_print_changes(const struct survey *survey, change_filter *wanted, bool brief)
 {
 	AUTO_BUFFER struct buffer summed = {0};
+	size_t lines = 0;
 
+	for (size_t i = 0; brief && i < survey->set.count; i++)
+		lines += has_line(survey->set.items[i], wanted);
 	for (size_t i = 0; i < survey->set.count; i++) {
 		const struct change *change = survey->set.items[i];
-		size_t count;
+		bool is_summed = is_below_any(change, &summed);
+		char letter = 0;
+		size_t count = lines > LISTED_FILES_MAX && !is_summed
+				       ? count_group(&survey->set, i, wanted, &letter)
+				       : 0;
 
-		if (!change->kind || is_below_any(change, &summed))
+		if (!count && !(has_line(change, wanted) && (!is_summed || change->conflict)))
 			continue;
-		count = brief ? count_alike(&survey->set, i, wanted) : 0;
-		if (!count && !(wanted(change) && (change_is_listed(change) || change->conflict)))
-			continue;
-		printf("%c ", letter_of(change));
+		printf("%c ", count ? letter : letter_of(change));
 		survey_print_path(&survey->review, change->path, change_is_directory(change));
 		if (count) {
 			printf(" (%zu files)", count);
@@ -172,7 +185,7 @@ json_t *survey_json_changes(const struct survey *survey, change_filter *wanted)
 	for (size_t i = 0; i < survey->set.count; i++) {
 		const struct change *change = survey->set.items[i];
 
-		if (!change->kind || !wanted(change) || !(change_is_listed(change) || change->conflict))
+		if (!has_line(change, wanted))
 			continue;
 		json_array_append_new(
 			list, must_allocate(json_pack("{s:o, s:s#, s:s, s:b, s:b, s:s?}", "path",
@@ -199,10 +212,15 @@ static void explain_hold(const struct survey *survey, const struct change *chang
 		[HOLD_SPECIAL] = "it is no file, directory or symlink",
 		[HOLD_UNREADABLE] = "the host's directory cannot be read",
 		[HOLD_TOO_LONG] = "its path is too long",
+		[HOLD_BRANCH] = "it is not committed, and the host is on another branch",
+		[HOLD_PLACE] = "it is not committed, and its work tree cannot be made on the host; `ukctl "
+			       "cp` copies it out",
+		[HOLD_IN_USE] = "a process on the host has it locked or mapped; end that, or use --force",
 	};
+	AUTO_FREE char *brief = review_name(&survey->review, change->path);
 	AUTO_BUFFER struct buffer name = {0};
 
-	quote_append_name(&name, shorten(&survey->review, change->path));
+	quote_append_name(&name, brief);
 	if (change->hold > HOLD_SECRET)
 		message("held back %.300s: %s", name.data, reasons[change->hold]);
 	else

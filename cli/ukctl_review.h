@@ -16,8 +16,8 @@ struct survey {
 
 enum survey_flag {
 	SURVEY_IGNORED = 1 << 0, /* selects ignored files too */
-	SURVEY_COMMITS = 1 << 1,
-	SURVEY_STRICT = 1 << 2, /* an operand must name a file on either side */
+	SURVEY_FORCE = 1 << 1,   /* plans the commits as `apply --force` takes them */
+	SURVEY_STRICT = 1 << 2,  /* an operand must name a file on either side */
 };
 
 /* On failure it has printed the cause. Free it either way. */
@@ -28,7 +28,7 @@ void survey_free(struct survey *survey);
 void survey_print_path(const struct review *review, const char *path, bool is_directory);
 json_t *survey_json_path(const struct review *review, const char *path);
 
-/* Prints a line for each change that `wanted` accepts. With `brief`, a large new or lost directory is one. */
+/* Prints a line for each change that `wanted` accepts. With `brief`, a long list goes by directory. */
 typedef bool change_filter(const struct change *change);
 void survey_print_changes(const struct survey *survey, change_filter *wanted, bool brief);
 json_t *survey_json_changes(const struct survey *survey, change_filter *wanted);
@@ -36,6 +36,15 @@ json_t *survey_json_changes(const struct survey *survey, change_filter *wanted);
 /* Prints a line for each ref and for each other thing to know about an import. */
 void survey_print_imports(const struct survey *survey);
 json_t *survey_json_imports(const struct survey *survey);
+
+/* Why apply takes the commits only with --force, or NULL. */
+const char *survey_refusal(const struct survey *survey);
+
+/* Tells of each checkout of the host's that gets only the commits. */
+void survey_explain_arrivals(const struct survey *survey);
+
+/* ukctl_apply.c. Runs a journal, unless `err` says that it could not be made, and explains a failure. */
+enum ukctl_status ukctl_carry_out(const struct invocation *call, struct journal *journal, int err);
 
 /* Whether it is asked for and stays in the sandbox all the same. The second says which do, and why. */
 bool change_is_held_back(const struct change *change);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "changes/outside.h"
 #include "cli/ukctl_review.h"
+#include "store/notes.h"
 
 enum {
 	OPTION_ALL
@@ -95,6 +96,10 @@ static void print_report(const struct survey *survey, const struct outside *outs
 
 	survey_print_changes(survey, is_plain, !all);
 	survey_print_imports(survey);
+	if (survey_refusal(survey))
+		puts(survey_refusal(survey));
+	if (store_is_pinned(survey->review.store))
+		puts("the workspace is pinned until `ukctl sync`");
 	print_held(survey, all);
 	if (ignored)
 		printf("%zu git-ignored file%s%s\n", ignored, ignored == 1 ? "" : "s",
@@ -113,12 +118,13 @@ static void print_report(const struct survey *survey, const struct outside *outs
 
 static enum ukctl_status print_json(const struct survey *survey, const struct outside *outside, bool all)
 {
-	AUTO_JSON json_t *report = must_allocate(json_pack(
-		"{s:o, s:o, s:o, s:I, s:I}", "workspace", ukctl_json_text(survey->review.policy->workspace),
-		"changes", survey_json_changes(survey, all ? is_any : is_plain), "repositories",
-		survey_json_imports(survey), "ignored_count",
-		(json_int_t)count_changes(&survey->set, is_ignored), "outside_count",
-		(json_int_t)outside->count));
+	AUTO_JSON json_t *report = must_allocate(
+		json_pack("{s:o, s:o, s:o, s:I, s:I, s:b}", "workspace",
+			  ukctl_json_text(survey->review.policy->workspace), "changes",
+			  survey_json_changes(survey, all ? is_any : is_plain), "repositories",
+			  survey_json_imports(survey), "ignored_count",
+			  (json_int_t)count_changes(&survey->set, is_ignored), "outside_count",
+			  (json_int_t)outside->count, "pinned", store_is_pinned(survey->review.store)));
 	AUTO_JSON json_t *list = must_allocate(json_array());
 
 	for (size_t i = 0; i < outside->lines.count; i++) {
@@ -137,13 +143,10 @@ static enum ukctl_status run(struct invocation *call)
 {
 	AUTO_SURVEY struct survey survey = {0};
 	struct outside outside = {.paths = &survey.paths, .is_kept = call->options[OPTION_ALL]};
-	enum ukctl_status status = survey_take(&survey, call, SURVEY_COMMITS);
+	enum ukctl_status status = survey_take(&survey, call, 0);
 	int err = status ? 0 : outside_visit(&survey.set, add_outside, &outside);
 
 	strings_sort(&outside.lines);
-	/* Its links to the layer's objects must go before a closed pipe can end us. */
-	for (struct import *import = survey.imports; import; import = import->next)
-		objects_close(&import->objects);
 	if (err)
 		status = ukctl_fail(call, "list the changes outside the workspace", err);
 	else if (!status && call->json)

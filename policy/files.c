@@ -313,3 +313,12 @@ unsigned policy_classify_file(const struct policy *policy, const char *path, boo
 		class |= FILE_PROTECTED;
 	return class;
 }
+
+bool policy_keeps_text(const struct policy *policy, const char *path)
+{
+	const char *inside = policy->workspace ? path_below(path, policy->workspace) : NULL;
+
+	return !strstr(inside ? inside - 1 : path, "/.git/") &&
+	       !strstr(inside ? inside - 1 : path, "/node_modules/") &&
+	       !(policy_classify_file(policy, path, false) & (FILE_SECRET | FILE_DENIED));
+}

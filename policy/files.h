@@ -20,6 +20,9 @@ enum file_class {
  */
 unsigned policy_classify_file(const struct policy *policy, const char *path, bool is_directory);
 
+/* Whether the layer keeps the text of such a file when it covers it, to merge with. */
+bool policy_keeps_text(const struct policy *policy, const char *path);
+
 /*
  * Whether the index of the repository around `path` holds, for that path, exactly the content of `fd`.
  * Slow: it asks the ukrun process. Any doubt gives false. Thread-safe; leaves the file position alone.

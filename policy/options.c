@@ -153,6 +153,7 @@ const struct option_spec option_table[] = {
 	{NULL, "rm", 0, NULL, "use a fresh sandbox and delete it afterwards", set_flag, FIELD(throw_away)},
 	{NULL, "isolated", 0, NULL, "--rm, with no workspace, toolchains or user policy", set_flag,
 	 FIELD(isolated)},
+	{NULL, "pin", 0, NULL, "keep the workspace as it is now, until `ukctl sync`", set_flag, FIELD(pin)},
 	{NULL, "policy", 0, "FILE", "read options from FILE, or an installed policy", add_text,
 	 FIELD(policies)},
 

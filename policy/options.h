@@ -43,7 +43,7 @@ struct settings {
 	struct oversight oversight;
 	char *workspace, *directory, *name;
 	char *rootfs;
-	bool fake_root;
+	bool fake_root, pin;
 	bool for_review; /* no option: ukctl's, which writes to the host without a mount */
 	bool throw_away, isolated, trace, stats, count_calls, quiet, help, version;
 };

@@ -196,6 +196,12 @@ static int plan_view(struct policy *policy, struct view *view, const struct sett
 		err = build_file_rules(policy->files, view, settings);
 	if (err)
 		return err;
+	if (settings->pin &&
+	    (!view->workspace || view_enclosing(view, view->workspace)->kind != MOUNT_COPY_ON_WRITE)) {
+		message("--pin needs a workspace whose changes stay in the sandbox; start in a project, "
+			"without --isolated, or --rw or --ro for it");
+		return -EINVAL;
+	}
 	warn_of_foreign_workspace(view->workspace, writes_to_host(settings));
 	view_add_git_dirs(view, &policy->files->git_dirs);
 	if (!settings->isolated) {
@@ -235,6 +241,7 @@ static void copy_plain_settings(struct policy *policy, const struct settings *se
 		.sandbox_name = settings->name ? string_copy(settings->name) : NULL,
 		.throw_away = settings->throw_away || settings->isolated,
 		.fake_root = settings->fake_root,
+		.pin = settings->pin,
 		.fake_identities = settings->fake_root || geteuid() == 0,
 		.trace = settings->trace,
 		.stats = settings->stats,

@@ -18,6 +18,7 @@ struct sandbox {
 	char *path; /* a normal host path */
 	int dir;    /* O_RDONLY and close-on-exec; holds the shared flock that every run takes */
 	bool throw_away;
+	bool is_on_disk; /* a throw-away one has its layer there, for another process to open */
 	bool serves_run; /* we are the helper of a live run, and so never the last to leave */
 	bool joined;
 	int runs; /* once joined: the file whose locks tell of live runs */

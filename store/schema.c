@@ -37,7 +37,6 @@ static const char schema[] =
 	"CREATE TABLE entry(parent, position, name, node, PRIMARY KEY(parent, position, name)) WITHOUT ROWID;"
 	"CREATE TABLE xattr(node, name, value, PRIMARY KEY(node, name)) WITHOUT ROWID;"
 	"CREATE TABLE covered(path PRIMARY KEY, ino, mode, size, mtime, ctime, text);"
-	"CREATE TABLE git_index(path PRIMARY KEY, head) WITHOUT ROWID;"
 	NOTES
 	"CREATE TABLE snapshot(epoch INTEGER PRIMARY KEY, label, time);"
 	"INSERT INTO meta VALUES('next_id', 3), ('epoch', 0);"
@@ -49,7 +48,7 @@ static const char from_format_1[] =
 	NOTES
 	"INSERT INTO note SELECT 2, substr(path, 1, length(path) - 6), head FROM git_index"
 	" WHERE substr(path, -6) = CAST('/index' AS BLOB) AND length(head) > 1;"
-	"PRAGMA user_version = 2";
+	"DROP TABLE git_index; PRAGMA user_version = 2";
 
 /* Small pages, since a commit writes every page that it touches to the log. */
 static const char kept_format[] = "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL";

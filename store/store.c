@@ -51,7 +51,7 @@ int store_open_quietly(struct store **result, const struct sandbox *sandbox, con
 
 	*why = NULL;
 	if (store)
-		err = sandbox->throw_away ? 0 : map_counters(store);
+		err = sandbox->throw_away && !sandbox->is_on_disk ? 0 : map_counters(store);
 	if (!err) {
 		store->seen = store->shared->changes;
 		err = database_connect(store, false, why);

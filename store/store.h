@@ -54,6 +54,10 @@ struct store_version {
 	int64_t ino, mode, size, mtime, ctime;
 };
 
+enum {
+	MERGEABLE_MAX = 4 << 20 /* of a file whose text is kept, for merging */
+};
+
 enum store_entry {
 	STORE_NO_ENTRY,
 	STORE_WHITEOUT,

@@ -53,9 +53,10 @@ int store_each_move(struct store *store, void (*visit)(int64_t id, const char *o
 		store,
 		"SELECT child.id, child.origin, above.origin, name FROM entry"
 		" JOIN node child ON child.id = entry.node JOIN node above ON above.id = parent"
-		" WHERE child.mode & 61440 = 16384 AND child.origin NOT NULL",
+		" WHERE child.mode & 61440 = 16384 AND child.origin NOT NULL AND NOT child.flags & 64",
 		&query);
 
+	_Static_assert(STORE_HELD == 64, "the query passes over what a pinned directory keeps live");
 	if (result)
 		return result == -ENOENT ? 0 : result;
 	while ((result = database_step(store, query)) > 0) {
@@ -68,6 +69,54 @@ int store_each_move(struct store *store, void (*visit)(int64_t id, const char *o
 		if (!rest || strcmp(rest, name) != 0)
 			visit(sqlite3_column_int64(query, 0), origin, data);
 	}
+	return result;
+}
+
+static struct store_version read_version(sqlite3_stmt *row)
+{
+	return (struct store_version){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+				      sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+				      sqlite3_column_int64(row, 4)};
+}
+
+int store_each_text(struct store *store, const char *directory,
+		    void (*visit)(const char *path, const struct store_version *version, void *data),
+		    void *data)
+{
+	AUTO_RESET sqlite3_stmt *query = NULL;
+	int result = database_statement(
+		store,
+		"SELECT ino, mode, size, mtime, ctime, path FROM covered WHERE typeof(text) != 'null'"
+		" AND path > CAST(?1 || '/' AS BLOB) AND path < CAST(?1 || '0' AS BLOB)",
+		&query);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	database_bind_string(query, 1, directory);
+	while ((result = database_step(store, query)) > 0) {
+		const struct store_version version = read_version(query);
+
+		if (!column_string(query, 5))
+			return -EIO;
+		visit(column_string(query, 5), &version, data);
+	}
+	return result;
+}
+
+int store_get_mergeable(struct store *store, const char *path, struct store_version *version)
+{
+	AUTO_RESET sqlite3_stmt *query = NULL;
+	int result = database_statement(
+		store,
+		"SELECT ino, mode, size, mtime, ctime FROM covered WHERE path = ? AND typeof(text) != 'null'",
+		&query);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	database_bind_string(query, 1, path);
+	result = database_step(store, query);
+	if (result > 0)
+		*version = read_version(query);
 	return result;
 }
 
@@ -84,11 +133,7 @@ int store_get_covered(struct store *store, const char *path, struct store_versio
 	result = database_step(store, query);
 	if (result <= 0)
 		return result;
-	*version = (struct store_version){
-		sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
-		sqlite3_column_int64(query, 2), sqlite3_column_int64(query, 3),
-		sqlite3_column_int64(query, 4),
-	};
+	*version = read_version(query);
 	if (text && sqlite3_column_type(query, 5) != SQLITE_NULL &&
 	    buffer_append(text, sqlite3_column_blob(query, 5), sqlite3_column_bytes(query, 5)))
 		return text->error;

@@ -15,5 +15,13 @@ int store_each_move(struct store *store, void (*visit)(int64_t id, const char *o
 int store_get_covered(struct store *store, const char *path, struct store_version *version,
 		      struct buffer *text);
 
+/* The same for a file whose text was kept, without reading that. */
+int store_get_mergeable(struct store *store, const char *path, struct store_version *version);
+
+/* Visits the covered files below a directory whose text was kept. It must not change the store. */
+int store_each_text(struct store *store, const char *directory,
+		    void (*visit)(const char *path, const struct store_version *version, void *data),
+		    void *data);
+
 /* Forgets that the layer hides a host file, and if `below` all that it hides under that path. */
 int store_uncover(struct store *store, const char *path, bool below);

@@ -63,12 +63,12 @@ def test_a_days_loop(site):
         assert site.guest("git status --porcelain; cat c deps/installed") == f"{day}\n{day}\n"
 
 
-def test_a_diverged_branch_is_set_aside(site):
+def test_a_diverged_branch_is_set_aside_by_force(site):
     for turn, ref in enumerate(["refs/ukrun/main", "refs/ukrun/main-2"]):
         site.guest(f"echo {turn} >> a; git commit -qam inside")
         ours = site.guest("git rev-parse HEAD")
         theirs = site.host(f"echo {turn} >> b; git commit -qm host b; git rev-parse HEAD")
-        assert f"kept as {ref}\n" in ukctl(site, "apply")
+        assert f"kept as {ref}\n" in ukctl(site, "apply", "--force")
         assert site.host(f"git rev-parse HEAD {ref}; git status --porcelain") == theirs + ours + " M a\n"
         assert site.guest(STATE) == site.host(STATE)
 
@@ -144,16 +144,40 @@ def test_a_new_repository_that_the_host_has_used_stays_whole(site, later):
     assert status(site) == ["M a", "A new"] and site.guest("git status --porcelain") == ""
 
 
-@pytest.mark.parametrize("start, said, other", [(":", "kept as refs/ukrun/main", "ukrun/main"),
-                                                ("git checkout -qb topic", "lacks commits", "main")])
-def test_commits_on_both_sides_join_as_the_manual_says(site, start, said, other):
+@pytest.mark.parametrize("start", [":", "git checkout -qb topic", "git checkout -q --detach"])
+def test_commits_on_both_sides_join_by_sync(site, start):
     site.guest(f"{start}; {COMMIT}")
-    site.host("echo theirs >> b; git commit -qam host")
-    assert said in ukctl(site, "apply")
-    files = site.host("cat a b new")
-    site.host(f"git stash -qu; git merge -q --no-edit {other}")
-    show = "git status --porcelain; cat a b new"
-    assert site.host(show) == site.guest(show) == files
+    site.host("echo theirs >> b; git commit -qam host; echo mine > mine; sed -i 1s/line/mine/ a")
+    assert "`ukctl sync`" in refused(site, 1, "apply").stderr
+    ukctl(site, "sync")
+    apply_and_compare(site)
+    assert site.host("git log --format=%s; git status --porcelain; git stash list; tail -qn1 a b") == \
+        "inside\nhost\nfirst\n M a\n?? mine\nours\ntheirs\n"
+
+
+@pytest.mark.parametrize("script, counted", [
+    ("git commit -q --amend -m amended", "1 new commit on main, replacing 1 commit"),
+    ("git reset -q --soft HEAD~2; git commit -qm squashed", "1 new commit on main, replacing 2 commits"),
+    ("git reset -q --hard HEAD~", "0 new commits on main, replacing 1 commit"),
+])
+def test_rewritten_history_lands_and_goes_back(site, script, counted):
+    before = site.host(f"for n in 1 2; do echo $n >> a; git commit -qam $n; done; {STATE}")
+    old = site.host("git rev-parse HEAD")
+    site.guest(script)
+    assert counted in status(site)
+    apply_and_compare(site)
+    assert site.host("git rev-parse main@{1}") == old
+    ukctl(site, "unapply")
+    assert site.host(STATE) == before and counted in status(site)
+    apply_and_compare(site)
+
+
+def test_replacing_pushed_commits_needs_force(site):
+    site.host("git update-ref refs/remotes/origin/main HEAD")
+    site.guest("git commit -q --amend -m amended")
+    assert "pushed" in refused(site, 1, "apply").stderr
+    assert report(site, "apply", "--force")["repositories"][0]["refs"][0]["pushed"] == 1
+    assert site.host("git log --format=%s") == "amended\n"
 
 
 def test_an_unfinished_merge_stays_in_the_sandbox(site):

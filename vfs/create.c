@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "vfs/content.h"
 #include "vfs/context.h"
+#include "vfs/follow.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/metadata.h"
@@ -113,7 +114,7 @@ static int create_in_layer(const struct lookup *lookup, const struct creation *c
 	mode_t type = creation->mode & S_IFMT;
 	AUTO_CLOSE int fd = -1;
 	struct inode *inode;
-	int err = operation_will_write();
+	int err = follow_before_creating(node) ?: operation_will_write();
 
 	if (!err)
 		err = layer_touch_directory(node->parent, type == S_IFDIR);

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "vfs/collect.h"
+#include "vfs/follow.h"
 #include "vfs/host.h"
 #include "vfs/layer.h"
 #include "vfs/secrecy.h"
@@ -284,7 +285,7 @@ int node_child(struct node *parent, const char *name, bool exact, struct node **
 		} else if (!result && (exact || !is_trusted(node))) {
 			result = node_check_host(node);
 			if (!result)
-				result = stale_review(node);
+				result = stale_review(node) ?: follow_after_lookup(node);
 		}
 		if (result < 0)
 			return result;

@@ -1,5 +1,6 @@
 /* Files that run: execve's checks, and the references that keep writers away meanwhile. */
 #include "base/cleanup.h"
+#include "vfs/follow.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
@@ -54,8 +55,8 @@ static int open_node(struct lookup *lookup)
 
 static int open_program(const struct vfs_path *at, struct node **program)
 {
-	struct lookup lookup;
-	int fd = resolve(at, RESOLVE_FILE, &lookup);
+	struct lookup lookup = {0};
+	int fd = follow_before_program() ?: resolve(at, RESOLVE_FILE, &lookup);
 	struct node *node = lookup.node;
 
 	if (!fd)

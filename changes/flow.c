@@ -1,0 +1,79 @@
+/* Merges the host's edits into the sandbox's copies of text files. */
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/resolve.h"
+#include "changes/follow.h"
+#include "changes/put.h"
+#include "changes/renew.h"
+#include "changes/text.h"
+#include "policy/files.h"
+#include "store/notes.h"
+#include "store/walk.h"
+
+static void note_if_stale(const char *path, const struct store_version *covered, void *paths)
+{
+	struct store_version host;
+
+	if (!disk_look(path, &host, NULL) && !version_equal(&host, covered))
+		strings_add(paths, path);
+}
+
+/* Replacing a file would part it from its writers and its other names. */
+static bool can_be_replaced(const struct review *review, const struct shown *copy)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+	AUTO_CLOSE int fd = shown_open(review, copy);
+
+	/* Linux grants a read lease only on a file that no one has open for writing. */
+	return fd >= 0 && (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) &&
+	       !store_get_node(review->store, copy->id, &row) && row.links == 1;
+}
+
+static bool is_stale_copy(const struct review *review, const char *path, struct shown *copy)
+{
+	AUTO_FREE char *above = path_parent(path);
+	AUTO_SHOWN struct shown parent = {0};
+
+	return !store_get_note(review->store, NOTE_KEPT, path, NULL) && !shown_at(review, above, &parent) &&
+	       shown_is_in_place(&parent, above) && !shown_below(review, &parent, basename(path), copy) &&
+	       copy->id && S_ISREG(copy->is.mode) && !(copy->flags & STORE_HELD) &&
+	       policy_keeps_text(review->policy, path);
+}
+
+static int merge_file(const struct review *review, const char *path)
+{
+	AUTO_BUFFER struct buffer base = {0}, ours = TEXT_BUFFER, hosts = TEXT_BUFFER, merged = {0};
+	AUTO_SHOWN struct shown copy = {0}, host = {0};
+	struct store_version covered, after;
+	int result = store_get_covered(review->store, path, &covered, &base);
+	mode_t mode;
+
+	if (result <= 0 || !is_stale_copy(review, path, &copy) || !text_read(review, &copy, &ours) ||
+	    shown_on_host(review, path, &host) || !can_be_replaced(review, &copy))
+		return result < 0 ? result : 0;
+	if (text_equal(&ours, &base) && copy.is.mode == covered.mode)
+		return renew_show_host(review, path);
+	if (!text_read(review, &host, &hosts) || disk_look(path, &after, NULL) ||
+	    !version_equal(&after, &host.is))
+		return 0;
+	result = text_merge(&base, &ours, &hosts, &merged);
+	if (result <= 0)
+		return result;
+	mode = merge_modes(covered.mode, copy.is.mode, host.is.mode);
+	if (text_equal(&merged, &hosts) && mode == host.is.mode)
+		return renew_show_host(review, path);
+	return (text_equal(&merged, &ours) && mode == copy.is.mode ? 0
+								   : put_data(review, path, mode, &merged))
+		       ?: store_cover(review->store, path, &host.is, &hosts);
+}
+
+int follow_edits(const struct review *review)
+{
+	AUTO_STRINGS struct strings paths = {0};
+	int err = store_each_text(review->store, review->policy->workspace, note_if_stale, &paths);
+
+	for (size_t i = 0; !err && i < paths.count; i++)
+		err = merge_file(review, paths.items[i]);
+	return err;
+}

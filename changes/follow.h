@@ -1,0 +1,37 @@
+/*
+ * The host moves under a sandbox, and this keeps the two in step. docs/live-host.md has the rules.
+ *
+ * When a guest first changes a repository, the layer takes its own copy of the refs, HEAD and index, and
+ * notes the base (changes/base.h). From then on the host's moves reach it only through here. A checkout
+ * without history of its own follows the host's. Any other keeps the files that the host's commits have
+ * changed (changes/keep.h). A run's supervisor asks for this before a guest could see the difference
+ * (vfs/follow.h), and ukctl does it before it looks.
+ */
+#pragma once
+
+#include "changes/checkout.h"
+
+/* These need the writer lock, and join the open transaction. `taken` is a repository to start on, or NULL. */
+int follow_git(const struct review *review, const char *taken);
+int follow_edits(const struct review *review);
+
+/* Makes the next follow_git() look at every repository, and a run ask for one. */
+int follow_soon(const struct review *review);
+
+/* follow_git() as an edit of its own. Without notes it writes nothing. */
+int follow_now(const struct review *review);
+
+/* What a run's helper does: both, as one edit. `taken` may be empty. It prints a failure. */
+void follow_for_run(const struct policy *policy, const struct sandbox *sandbox, const char *taken);
+
+/* follow_checkout.c: brings one checkout up to date in its mirror, and tells whether it stays behind. */
+struct following {
+	struct checkout *checkout;
+	const struct entries *base_refs;
+	bool is_pinned, must_stay;
+	struct entries *kept;  /* gains the paths that changes/keep.h holds */
+	struct entries *stays; /* gains the branch that must not move under it */
+	bool has_parted;       /* the host is on a commit that it lacks */
+};
+
+int follow_checkout(struct following *following);

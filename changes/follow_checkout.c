@@ -1,0 +1,176 @@
+/* One checkout's part in changes/follow.h. */
+#include "base/cleanup.h"
+#include "base/resolve.h"
+#include "changes/base.h"
+#include "changes/follow.h"
+#include "changes/index.h"
+#include "changes/keep.h"
+#include "changes/put.h"
+#include "changes/text.h"
+
+static bool read_blob(struct mirror *mirror, const struct entry *entry, struct buffer *text)
+{
+	return entry && S_ISREG(entry->mode) && !entry->flags &&
+	       !mirror_run(
+		       mirror, NULL,
+		       (struct git_call){GIT_WORDS("cat-file", "blob", entry->id.text), .output = text}) &&
+	       strlen(text->data) == text->size;
+}
+
+static int keep_blob(struct mirror *mirror, struct object_id id)
+{
+	AUTO_FREE char *name = string_format("objects/%.2s/%s", id.text, id.text + 2);
+	AUTO_FREE char *made = string_format("%s/git/%s", mirror->scratch.path, name);
+	AUTO_FREE char *path = path_join(mirror->repository->common, name);
+	AUTO_SHOWN struct shown file = {0};
+	int err = disk_look(made, &file.is, NULL);
+
+	file.source = take_pointer(made);
+	/* Git writes none that it has. */
+	return err || !S_ISREG(file.is.mode)
+		       ? err
+		       : put_held(mirror->repository->review, path, S_IFREG | 0444, &file);
+}
+
+/* Staged over an older version, a file would take back what the host has done to it since. */
+static bool merge_staged(struct mirror *mirror, const struct entry *base, struct entry *ours,
+			 const struct entry *hosts)
+{
+	AUTO_BUFFER struct buffer old = TEXT_BUFFER, own = TEXT_BUFFER, theirs = TEXT_BUFFER, merged = {0},
+				  id = {0};
+
+	if (!read_blob(mirror, base, &old) || !read_blob(mirror, ours, &own) ||
+	    !read_blob(mirror, hosts, &theirs) || text_merge(&old, &own, &theirs, &merged) <= 0 ||
+	    mirror_run(mirror, NULL,
+		       (struct git_call){GIT_WORDS("hash-object", "-w", "--stdin"), .input = &merged,
+					 .output = &id}) ||
+	    keep_blob(mirror, id_parse(id.data)))
+		return false;
+	ours->id = id_parse(id.data);
+	ours->mode = merge_modes(base->mode, ours->mode, hosts->mode);
+	return true;
+}
+
+/* Starting from the host's file keeps the times that it has cached. */
+static int adopt_hosts_index(struct checkout *checkout)
+{
+	const struct repository *repository = checkout->repository;
+	AUTO_STRINGS struct strings names = {0};
+	int err = disk_list(checkout->git_dir, &names);
+
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_FREE char *name = mirror_name(checkout, names.items[i]);
+		AUTO_SHOWN struct shown file = {
+			.source = path_join(repository->mirrors[SIDE_HOST]->scratch.path, name)};
+
+		if (strstr(names.items[i], "index") && mirror_has_state(names.items[i], false) &&
+		    access(file.source, F_OK) == 0)
+			err = scratch_copy(&repository->mirrors[SIDE_SANDBOX]->scratch, name,
+					   repository->review, &file);
+	}
+	return err;
+}
+
+/* Gives the sandbox the host's index, with what it has staged itself. */
+static int follow_index(struct checkout *checkout, struct entries *base, const struct entries *ours,
+			const struct entries *host)
+{
+	struct mirror *mirror = checkout->repository->mirrors[SIDE_SANDBOX];
+	AUTO_ENTRIES struct entries staged = {0}, moved = {0};
+
+	entries_compare(base, ours, entry_same, &staged);
+	entries_compare(base, host, entry_same, &moved);
+	FOR_EACH_ENTRY(change, &moved) {
+		const struct entry *hosts = entries_find(host, change->name);
+		struct entry *own = entries_find(&staged, change->name);
+
+		/* Where the two clash the base stays, so that apply knows of it. */
+		if (!own || entry_same_object(entries_find(ours, change->name), hosts) ||
+		    entry_same_object(entries_find(base, change->name), hosts) ||
+		    merge_staged(mirror, entries_find(base, change->name), own, hosts))
+			entries_set(base, change->name, hosts);
+	}
+	return moved.table ? adopt_hosts_index(checkout) ?: index_change(mirror, checkout, &staged) : 0;
+}
+
+static int follow_host(struct checkout *checkout, const struct standing *standing, struct entries *base,
+		       const struct entries *ours, const struct entries *host)
+{
+	const struct head *head = &standing->host;
+	bool is_same = head->branch ? same_branch(head->branch, standing->ours.branch)
+				    : same_head(head, &standing->ours);
+
+	return follow_index(checkout, base, ours, host)
+		       ?: (is_same ? 0 : mirror_write_head(checkout->repository->mirrors[SIDE_SANDBOX], checkout, head, "moved on the host"))
+		       ?: base_write_head(checkout, head);
+}
+
+/* The host may have gone to a branch on which the sandbox has commits, which its index knows nothing of. */
+static bool has_own_branch(const struct following *following, const char *branch)
+{
+	const struct repository *repository = following->checkout->repository;
+	const struct entry *own =
+		branch ? entries_find(&repository->mirrors[SIDE_SANDBOX]->refs, branch) : NULL;
+
+	return branch && !entry_same_object(own, entries_find(following->base_refs, branch)) &&
+	       !entry_same_object(own, entries_find(&repository->mirrors[SIDE_HOST]->refs, branch));
+}
+
+static int stay(struct following *following, const struct standing *standing, struct entries *base,
+		const struct entries *ours, const struct entries *host)
+{
+	struct checkout *checkout = following->checkout;
+	struct head head = standing->base;
+	AUTO_ENTRIES struct entries moved = {0};
+	bool has_caught_up =
+		standing->host_has_moved && !standing->is_unfinished && !standing->host_is_unfinished &&
+		base_is_overtaken(checkout->repository, head.id, standing->host.id, standing->ours.id);
+	int err = keep_find_moved(checkout, standing, base, &moved);
+
+	if (!err && !following->is_pinned)
+		err = keep_files(checkout, standing, &moved, following->kept);
+	if (!err && has_caught_up) {
+		err = keep_catch_up(checkout, &moved, base);
+		entries_free(following->kept);
+		head.id = standing->host.id;
+	}
+	if (id_equal(head.id, standing->host.id) && same_branch(standing->host.branch, standing->ours.branch))
+		head.branch = standing->host.branch;
+	following->has_parted = !id_equal(head.id, standing->host.id);
+	entries_free(&moved);
+	if (!following->has_parted)
+		entries_compare(base, host, entry_same, &moved);
+	FOR_EACH_ENTRY(change, &moved)
+		if (entry_same(entries_find(ours, change->name), entries_find(host, change->name)))
+			entries_set(base, change->name, entries_find(host, change->name));
+	return err ? err : base_write_head(checkout, &head);
+}
+
+/* Conflicts of its own cannot be laid over another index. */
+static bool has_own_conflicts(const struct entries *ours, const struct entries *base)
+{
+	FOR_EACH_ENTRY(entry, ours)
+		if (entry->flags & ENTRY_UNMERGED && !entry_same(entry, entries_find(base, entry->name)))
+			return true;
+	return false;
+}
+
+int follow_checkout(struct following *following)
+{
+	struct checkout *checkout = following->checkout;
+	AUTO_STANDING struct standing standing = {0};
+	AUTO_ENTRIES struct entries base = {0};
+	const struct entries *ours, *host;
+	int err = standing_read(&standing, checkout, following->base_refs) ?: base_read_index(checkout, &base)
+			  ?: index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
+
+	if (err)
+		return err;
+	if (!checkout->is_new && !following->must_stay && !standing.has_history &&
+	    !has_own_conflicts(ours, &base) && !has_own_branch(following, standing.host.branch))
+		return follow_host(checkout, &standing, &base, ours, host)
+			       ?: base_write_index(checkout, &base);
+	if (standing.ours.branch)
+		entries_set(following->stays, standing.ours.branch, &(struct entry){0});
+	return checkout->is_new ? 0 : stay(following, &standing, &base, ours, host) ?: base_write_index(checkout, &base);
+}

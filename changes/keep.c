@@ -1,0 +1,319 @@
+#include "changes/keep.h"
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "changes/edit.h"
+#include "changes/index.h"
+#include "changes/objects.h"
+#include "changes/put.h"
+#include "changes/renew.h"
+#include "store/forget.h"
+#include "store/notes.h"
+#include "store/walk.h"
+
+static struct mirror *mirror_of(const struct checkout *checkout)
+{
+	return checkout->repository->mirrors[SIDE_SANDBOX];
+}
+
+int keep_find_moved(struct checkout *checkout, const struct standing *standing,
+		    const struct entries *base_index, struct entries *moved)
+{
+	AUTO_ENTRIES struct entries before = {0}, after = {0};
+	int err = 0;
+
+	if (standing->host_has_moved)
+		err = index_read_tree(mirror_of(checkout), standing->base.id, &before)
+			      ?: index_read_tree(mirror_of(checkout), standing->host.id, &after);
+	entries_compare(&before, &after, entry_same_object, moved);
+	/* A merge that has stopped has changed the files, and not yet HEAD. */
+	if (standing->host_is_unfinished)
+		entries_compare(base_index, &checkout->indexes[SIDE_HOST], entry_same, moved);
+	return err;
+}
+
+/* Whether nothing of the layer's stands at or above the path, so that whatever the host puts there shows. */
+static int shows_host(const struct review *review, const char *path)
+{
+	AUTO_FREE char *names = string_copy(path);
+	int64_t parent = STORE_HOST_ROOT;
+
+	for (char *name = names + 1, *end;; name = end + 1) {
+		__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+		bool is_last = !(end = strchr(name, '/'));
+		int entry;
+
+		if (end)
+			*end = 0;
+		entry = store_lookup(review->store, parent, name, &row);
+		if (entry != STORE_NODE)
+			return entry < 0 ? entry : entry == STORE_NO_ENTRY;
+		if (is_last || !S_ISDIR(row.mode) || !row.origin || strcmp(row.origin, names) != 0)
+			return (row.flags & STORE_UNCHANGED) != 0;
+		*end = '/';
+		parent = row.id;
+	}
+}
+
+/*
+ * A file that the layer lacks was the host's own. If the sandbox has staged another version, that was an edit
+ * of the host's. Otherwise it was the base's, even if the sandbox has since reset its index to an older one.
+ */
+static int find_wanted(struct checkout *checkout, const struct standing *standing,
+		       const struct entries *moved, struct entries *wanted)
+{
+	struct mirror *mirror = mirror_of(checkout);
+	struct object_id fork_point = objects_fork_point(mirror, standing->ours.id, standing->base.id);
+	AUTO_ENTRIES struct entries base = {0}, older = {0};
+	int result = index_read_tree(mirror, standing->base.id, &base)
+			     ?: index_read_tree(mirror, fork_point, &older);
+
+	FOR_EACH_ENTRY(change, moved) {
+		AUTO_FREE char *path = path_join(checkout->work_tree, change->name);
+		const struct entry *staged = entries_find(&checkout->indexes[SIDE_SANDBOX], change->name);
+		const struct entry *entry =
+			staged && !entry_same_object(staged, entries_find(&older, change->name))
+				? staged
+				: entries_find(&base, change->name);
+
+		if (result < 0 || !is_plain_name(change->name) || (entry && entry->mode == GITLINK_MODE) ||
+		    (staged && staged->flags & (ENTRY_SKIPPED | ENTRY_INTENDED)))
+			continue;
+		result = shows_host(checkout->repository->review, path);
+		if (result > 0)
+			entries_set(wanted, change->name, entry ?: &(struct entry){0});
+	}
+	return result < 0 ? result : 0;
+}
+
+/* Git knows only one permission bit, so the others are as the host has them. */
+static int look_at_made(const char *folder, const struct entry *entry, const struct shown *host,
+			struct shown *file)
+{
+	mode_t mask = umask(0),
+	       mode = S_ISREG(host->is.mode) ? host->is.mode & DEFFILEMODE : DEFFILEMODE & ~mask;
+	int err;
+
+	umask(mask);
+	file->source = path_join(folder, entry->name);
+	err = disk_look(file->source, &file->is, &file->target);
+	if (S_ISREG(file->is.mode))
+		file->is.mode = S_IFREG | mode | (entry->mode & S_IXUSR ? (mode & 0444) >> 2 : 0);
+	return err || S_ISREG(file->is.mode) || S_ISLNK(file->is.mode) ? err : -ENOENT;
+}
+
+static int bring_back(const struct checkout *checkout, const char *folder, const struct entry *entry)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
+	AUTO_SHOWN struct shown host = {0}, file = {0};
+	int err = shown_on_host(review, path, &host);
+
+	if (!err && !entry->mode)
+		err = put_whiteout(review, path) ?: store_uncover(review->store, path, false);
+	else if (!err)
+		err = look_at_made(folder, entry, &host, &file) ?: put_held(review, path, file.is.mode, &file)
+			      ?: put_base(review, path, &file);
+	return err == -ENOENT || err == -ENOTDIR || err == -EACCES ? 0 : err;
+}
+
+static void add_path(struct entries *paths, const char *path)
+{
+	entries_set(paths, path, &(struct entry){0});
+}
+
+static int is_empty(const struct review *review, const struct shown *directory)
+{
+	AUTO_STRINGS struct strings names = {0};
+	int err = shown_list(review, directory, &names);
+
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_SHOWN struct shown file = {0};
+
+		err = shown_below(review, directory, names.items[i], &file);
+		if (file.is.mode)
+			return 0;
+	}
+	return err ? 0 : S_ISDIR(directory->is.mode);
+}
+
+/* A directory that has come with the host's commit goes with its files. */
+static int hide_empty_parents(const struct checkout *checkout, const char *name, struct entries *kept)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->work_tree, name);
+	int err = 0;
+
+	for (char *slash; !err && (slash = strrchr(path, '/')) > path + strlen(checkout->work_tree);) {
+		AUTO_SHOWN struct shown directory = {0};
+
+		*slash = 0;
+		err = shown_at(review, path, &directory);
+		if (err || !directory.is.mode) {
+			add_path(kept, path);
+			continue;
+		}
+		if (!shown_is_in_place(&directory, path) || directory.flags & STORE_OWN_ALL ||
+		    !is_empty(review, &directory))
+			break;
+		err = put_whiteout(review, path);
+		add_path(kept, path);
+	}
+	return err;
+}
+
+/* Or a commit inside would conclude the host's merge. */
+static int hide_operation(const struct checkout *checkout, const char *const *names, struct entries *kept)
+{
+	const struct review *review = checkout->repository->review;
+	int err = 0;
+
+	for (; !err && *names; names++) {
+		AUTO_FREE char *path = path_join(checkout->git_dir, *names);
+		AUTO_SHOWN struct shown file = {0};
+
+		err = shown_at(review, path, &file)
+			      ?: file.is.mode && !file.id ? put_whiteout(review, path)
+							  : 0;
+		if (!file.id)
+			add_path(kept, path);
+	}
+	return err;
+}
+
+int keep_files(struct checkout *checkout, const struct standing *standing, const struct entries *moved,
+	       struct entries *kept)
+{
+	AUTO_ENTRIES struct entries wanted = {0};
+	AUTO_FREE char *folder = NULL;
+	int err = moved->table ? find_wanted(checkout, standing, moved, &wanted)
+					 ?: keep_check_out(checkout, &wanted, &folder)
+			       : 0;
+
+	/* A file may have to make way for a directory. */
+	for (int files = 0; files < 2; files++)
+		FOR_EACH_ENTRY(entry, &wanted)
+			if (!err && (entry->mode != 0) == files)
+				err = bring_back(checkout, folder, entry);
+	FOR_EACH_ENTRY(change, moved) {
+		AUTO_FREE char *path = path_join(checkout->work_tree, change->name);
+
+		if (err || !is_plain_name(change->name))
+			continue;
+		add_path(kept, path);
+		if (change->mode)
+			err = hide_empty_parents(checkout, change->name, kept);
+	}
+	if (err || !standing->host_is_unfinished)
+		return err;
+	return hide_operation(checkout, operation_signs, kept)
+		       ?: hide_operation(checkout, operation_leftovers, kept);
+}
+
+static int rebase_file(const struct checkout *checkout, const char *folder, const struct entry *entry)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
+	AUTO_SHOWN struct shown ours = {0}, host = {0}, committed = {0};
+	int err = shown_at(review, path, &ours) ?: shown_on_host(review, path, &host);
+	bool has_file = !err && entry->mode && !look_at_made(folder, entry, &host, &committed);
+	bool is_hosts = !err && shown_same_content(review, &ours, &host);
+
+	if (err || S_ISDIR(ours.is.mode) || (ours.is.mode && !ours.id))
+		return err == -EACCES ? 0 : err;
+	if (ours.id && !is_hosts && !(has_file && shown_same_content(review, &ours, &committed)))
+		err = put_flag(review, &ours, path, false);
+	if (err || is_hosts || (has_file && shown_same_content(review, &committed, &host)))
+		return err ? err : edit_rebase(review, path, false);
+	return has_file ? put_base(review, path, &committed) : store_uncover(review->store, path, false);
+}
+
+int keep_catch_up(struct checkout *checkout, const struct entries *moved, struct entries *base_index)
+{
+	AUTO_FREE char *folder = NULL;
+	int err = keep_check_out(checkout, moved, &folder);
+
+	FOR_EACH_ENTRY(entry, moved) {
+		const struct entry *staged = entries_find(&checkout->indexes[SIDE_HOST], entry->name);
+		struct entry based = {entry->mode, staged ? staged->flags & ENTRY_SKIPPED : 0,
+				      .id = entry->id};
+
+		entries_set(base_index, entry->name, entry->mode ? &based : NULL);
+		if (!err && is_plain_name(entry->name) && entry->mode != GITLINK_MODE && !based.flags)
+			err = rebase_file(checkout, folder, entry);
+	}
+	return err;
+}
+
+/* What the sandbox has changed there meanwhile stays. */
+static int release(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown ours = {0}, host = {0};
+	int result = store_drop_note(review->store, NOTE_KEPT, path) ?: shown_at(review, path, &ours)
+			     ?: shown_on_host(review, path, &host) ?: store_covers(review->store, path);
+	bool is_needless = ours.is.mode
+				   ? shown_is_held(&ours, path) || (ours.id && ours.is.mode == host.is.mode &&
+								    shown_same_content(review, &ours, &host))
+				   : !result || !host.is.mode;
+
+	if (result < 0 || S_ISDIR(ours.is.mode) || !is_needless)
+		return result < 0 && result != -EACCES ? result : 0;
+	return renew_show_host(review, path) ?: put_away_parents(review, path);
+}
+
+struct owned {
+	const char *git_dir; /* or NULL for any that has no base */
+	const struct review *review;
+	struct strings paths;
+};
+
+static int add_if_owned(const char *path, const void *value, size_t size, void *data)
+{
+	struct owned *owned = data;
+	AUTO_FREE char *owner = must_allocate(strndup(value ?: "", size));
+
+	if (owned->git_dir ? strcmp(owner, owned->git_dir) == 0
+			   : !store_get_note(owned->review->store, NOTE_CHECKOUT, owner, NULL))
+		strings_add(&owned->paths, path);
+	return 0;
+}
+
+/* What lies below a directory comes first, so that it can go when it is empty. */
+static int release_others(struct owned owned, const struct entries *kept)
+{
+	int err = store_each_note(owned.review->store, NOTE_KEPT, add_if_owned, &owned);
+
+	for (size_t i = owned.paths.count; !err && i-- > 0;)
+		if (!entries_find(kept, owned.paths.items[i]))
+			err = release(owned.review, owned.paths.items[i]);
+	strings_free(&owned.paths);
+	return err;
+}
+
+int keep_only(const struct checkout *checkout, const struct entries *kept)
+{
+	const struct review *review = checkout->repository->review;
+	const struct buffer owner = {.data = checkout->git_dir, .size = strlen(checkout->git_dir)};
+	int err = release_others((struct owned){checkout->git_dir, .review = review}, kept);
+
+	FOR_EACH_ENTRY(path, kept)
+		if (!err)
+			err = store_put_note(review->store, NOTE_KEPT, path->name, &owner);
+	return err;
+}
+
+bool keep_has_files(const struct checkout *checkout)
+{
+	struct owned owned = {checkout->git_dir, .review = checkout->repository->review};
+
+	store_each_note(owned.review->store, NOTE_KEPT, add_if_owned, &owned);
+	AUTO_STRINGS struct strings paths = owned.paths;
+
+	return paths.count > 0;
+}
+
+int keep_release_orphans(const struct review *review)
+{
+	return release_others((struct owned){.review = review}, &(struct entries){0});
+}

@@ -1,0 +1,158 @@
+#include "changes/pin.h"
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "changes/edit.h"
+#include "changes/follow.h"
+#include "changes/put.h"
+#include "changes/renew.h"
+#include "store/forget.h"
+#include "store/notes.h"
+#include "store/walk.h"
+
+/* Adds the paths of the layer's directories in the workspace, parents first. Git directories end a branch. */
+static int list_directories(const struct review *review, struct strings *paths)
+{
+	int err = 0;
+
+	strings_add(paths, review->policy->workspace);
+	for (size_t i = 0; !err && i < paths->count; i++) {
+		AUTO_SHOWN struct shown directory = {0};
+		AUTO_STRINGS struct strings names = {0};
+
+		if (strcmp(basename(paths->items[i]), ".git") != 0)
+			err = shown_at(review, paths->items[i], &directory)
+				      ?: shown_list_layer(review, &directory, &names);
+		for (size_t j = 0; !err && j < names.count; j++) {
+			__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+
+			if (store_lookup(review->store, directory.id, names.items[j], &row) == STORE_NODE &&
+			    S_ISDIR(row.mode))
+				strings_take(paths, path_join(paths->items[i], names.items[j]));
+		}
+	}
+	return err;
+}
+
+/* With their notes, follow_git() finds the repositories that merely lie in the workspace. */
+static int take_repositories(const struct review *review)
+{
+	AUTO_STRINGS struct strings paths = {0};
+	int err = list_directories(review, &paths) ?: follow_git(review, NULL);
+
+	for (size_t i = 0; !err && i < paths.count; i++)
+		if (strcmp(basename(paths.items[i]), ".git") == 0 &&
+		    !store_get_note(review->store, NOTE_REPOSITORY, paths.items[i], NULL))
+			err = follow_git(review, paths.items[i]);
+	return err;
+}
+
+static int pin(const struct review *review)
+{
+	const char *workspace = review->policy->workspace;
+
+	if (store_get_note(review->store, NOTE_PIN, workspace, NULL))
+		return 0;
+	return follow_git(review, NULL) ?: follow_edits(review) ?: put_copies(review, workspace)
+		       ?: store_put_note(review->store, NOTE_PIN, workspace, &(struct buffer){0}) ?: take_repositories(review);
+}
+
+int pin_for_run(const struct policy *policy, struct sandbox *sandbox)
+{
+	struct sandbox own = *sandbox;
+	struct review review = {policy, &own, NULL};
+	int err;
+
+	own.serves_run = own.is_on_disk = sandbox->is_on_disk = true;
+	err = store_open(&review.store, &own);
+	if (err)
+		return err;
+	if (!store_get_note(review.store, NOTE_PIN, policy->workspace, NULL))
+		err = edit_copy_renamed(&review) ?: edit_end(&review, edit_begin(&review) ?: pin(&review));
+	if (err)
+		message("cannot pin the workspace: %s; it takes room for a copy in %s", strerror(-err),
+			policy->state_dir);
+	store_close(review.store);
+	return err;
+}
+
+static int release_file(const struct review *review, const struct shown *directory, const char *path)
+{
+	AUTO_SHOWN struct shown file = {0};
+	struct store_version covered = {0}, host;
+	int result = shown_below(review, directory, basename(path), &file);
+
+	if (result || S_ISDIR(file.is.mode) || !shown_is_held(&file, path))
+		return result == -EACCES ? 0 : result;
+	result = store_get_covered(review->store, path, &covered, NULL);
+	if (result >= 0 && !disk_look(path, &host, NULL) && version_equal(&covered, &host))
+		return store_forget(review->store, directory->id, basename(path))
+			       ?: store_uncover(review->store, path, false);
+	return result < 0 ? result : renew_show_host(review, path);
+}
+
+static int release_directory(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown directory = {0};
+	AUTO_STRINGS struct strings names = {0};
+	int err = shown_at(review, path, &directory);
+
+	if (err || !(directory.flags & STORE_HELD))
+		return err;
+	err = put_flag(review, &directory, path, false);
+	if (err || directory.source)
+		return err;
+	err = put_origin(review, &directory, path) ?: shown_list_layer(review, &directory, &names);
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_FREE char *child = path_join(path, names.items[i]);
+
+		err = release_file(review, &directory, child);
+	}
+	return err;
+}
+
+int pin_lift(const struct review *review)
+{
+	AUTO_STRINGS struct strings paths = {0};
+	int err = store_get_note(review->store, NOTE_PIN, review->policy->workspace, NULL);
+
+	if (err <= 0)
+		return err;
+	err = store_drop_note(review->store, NOTE_PIN, review->policy->workspace)
+		      ?: list_directories(review, &paths);
+	for (size_t i = 0; !err && i < paths.count; i++)
+		err = release_directory(review, paths.items[i]);
+	for (size_t i = paths.count; !err && i-- > 1;)
+		err = edit_prune(review, paths.items[i]);
+	return err;
+}
+
+static int hold_applied(const struct review *review, const struct change *change)
+{
+	const struct store_version *mode_only = &(struct store_version){.mode = change->ours.is.mode};
+
+	if (!change->mode)
+		return store_uncover(review->store, change->path, false);
+	if (S_ISDIR(change->mode))
+		return put_flag(review, &change->ours, change->path, true)
+			       ?: store_cover(review->store, change->path, mode_only, NULL);
+	return put_flag(review, &change->ours, change->path, true)
+		       ?: change->merged ? put_base(review, change->path, &change->ours)
+					 : edit_rebase(review, change->path, false);
+}
+
+int pin_applied(const struct change_set *set)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < set->count; i++) {
+		const struct change *change = set->items[i];
+
+		if (change->selected && change->kind && (change->ours.id || !change->mode) &&
+		    !change->in_git_dir && path_below(change->path, set->review->policy->workspace))
+			err = hold_applied(set->review, change);
+	}
+	return err;
+}

@@ -1,0 +1,71 @@
+#include "changes/settings.h"
+
+#include "base/cleanup.h"
+#include "base/resolve.h"
+#include "policy/git_process.h"
+
+enum {
+	SETTINGS_FILE_MAX = 16 << 20
+};
+
+int settings_read(const struct review *review, enum side side, const char *path, struct strings *settings)
+{
+	AUTO_BUFFER struct buffer text = {.limit = SETTINGS_FILE_MAX}, list = {0};
+	AUTO_SHOWN struct shown file = {0};
+	int result = side_look(review, side, path, &file);
+
+	if (result || !S_ISREG(file.is.mode))
+		return result;
+	result = shown_read(review, &file, &text)
+			 ?: git_run(review->policy,
+				    &(struct git_call){
+					    GIT_WORDS("config", "-z", "--no-includes", "--list", "-f", "-"),
+					    .input = &text, .output = &list});
+	if (result)
+		return result > 0 || result == -EFBIG ? -EBADMSG : result;
+	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1) {
+		const char *key = list.data + at, *end = strchrnul(key, '\n');
+
+		strings_take(settings, must_allocate(strndup(key, end - key)));
+		strings_add(settings, *end ? end + 1 : "true");
+	}
+	return 0;
+}
+
+int settings_of(const struct checkout *checkout, enum side side, struct strings *settings)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *shared = path_join(checkout->repository->common, "config");
+	AUTO_FREE char *own = path_join(checkout->git_dir, "config.worktree");
+	int err = settings_read(review, side, shared, settings);
+
+	if (err || !settings_say_yes(settings, "extensions.worktreeconfig"))
+		return err;
+	return settings_read(review, side, own, settings);
+}
+
+const char *settings_get(const struct strings *settings, const char *key)
+{
+	for (size_t i = settings->count; i > 0; i -= 2)
+		if (strcmp(settings->items[i - 2], key) == 0)
+			return settings->items[i - 1];
+	return NULL;
+}
+
+bool settings_say_yes(const struct strings *settings, const char *key)
+{
+	const char *value = settings_get(settings, key) ?: "";
+
+	return !strcasecmp(value, "true") || !strcasecmp(value, "yes") || !strcasecmp(value, "on") ||
+	       strtol(value, NULL, 10);
+}
+
+char *settings_subsection(const char *key, const char *section, const char *variable)
+{
+	const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+
+	if (first == last || first != key + strlen(section) || strncmp(key, section, first - key) != 0 ||
+	    strcmp(last + 1, variable) != 0)
+		return NULL;
+	return must_allocate(strndup(first + 1, last - first - 1));
+}

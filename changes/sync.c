@@ -1,0 +1,124 @@
+#include "changes/sync.h"
+
+#include "base/cleanup.h"
+#include "changes/base.h"
+#include "changes/edit.h"
+#include "changes/follow.h"
+#include "changes/index.h"
+#include "changes/objects.h"
+#include "changes/pin.h"
+#include "changes/put.h"
+#include "changes/renew.h"
+#include "store/notes.h"
+
+/* Git inside may have taken in a part of the host's move already. */
+static struct object_id find_upstream(struct mirror *mirror, struct object_id base, struct object_id onto,
+				      struct object_id ours)
+{
+	struct object_id fork_point = objects_fork_point(mirror, ours, onto);
+
+	return objects_descend(mirror, fork_point, base) ? fork_point : base;
+}
+
+static int read_standing(struct checkout *checkout, struct standing *standing)
+{
+	struct repository *repository = checkout->repository;
+	AUTO_ENTRIES struct entries base = {0};
+	struct mirror *ours, *host;
+
+	if (checkout->is_new ||
+	    !store_get_note(repository->review->store, NOTE_CHECKOUT, checkout->git_dir, NULL))
+		return 0;
+	return mirror_open(repository, SIDE_SANDBOX, &ours) ?: mirror_open(repository, SIDE_HOST, &host)
+		       ?: base_read_refs(repository, &base) ?: standing_read(standing, checkout, &base);
+}
+
+static int plan(struct checkout *checkout, struct rebase *rebase)
+{
+	AUTO_STANDING struct standing it = {0};
+	const struct entries *index;
+	int err = read_standing(checkout, &it);
+
+	if (err || !it.has_history || !(it.is_unfinished || it.has_diverged || it.has_fallen_behind))
+		return err;
+	rebase->work_tree = string_copy(checkout->work_tree);
+	rebase->onto = it.has_diverged ? it.branch_tip : it.host.id;
+	rebase->upstream =
+		find_upstream(checkout->repository->mirrors[SIDE_SANDBOX],
+			      it.has_diverged ? it.branch_base : it.base.id, rebase->onto, it.ours.id);
+	return index_read(checkout, SIDE_SANDBOX, &index)
+		       ?: it.is_unfinished || index_is_unmerged(index) ? -EINPROGRESS
+								       : 0;
+}
+
+int sync_find_rebase(const struct review *review, const struct strings *done, struct rebase *rebase)
+{
+	AUTO_CHECKOUTS struct checkouts all = {0};
+	int err = checkouts_find(&all, review);
+
+	*rebase = (struct rebase){0};
+	for (struct checkout *checkout = all.list; !err && !rebase->work_tree && checkout;
+	     checkout = checkout->next)
+		if (!strings_contain(done, checkout->work_tree))
+			err = plan(checkout, rebase);
+	store_finish(review->store, false);
+	return err;
+}
+
+/* A branch that builds on the host's HEAD belongs on it now, whichever branch the host was on before. */
+static int adopt_hosts_branches(const struct review *review)
+{
+	AUTO_CHECKOUTS struct checkouts all = {0};
+	int err = checkouts_find(&all, review);
+
+	for (struct checkout *checkout = all.list; !err && checkout; checkout = checkout->next) {
+		AUTO_STANDING struct standing it = {0};
+
+		err = read_standing(checkout, &it);
+		if (!err && it.has_history && !it.host_has_moved &&
+		    !(it.ours.branch && same_branch(it.ours.branch, it.base.branch)))
+			err = base_write_head(checkout, &it.host);
+	}
+	return err;
+}
+
+static bool is_needless_copy(const struct review *review, const struct change *change)
+{
+	return change->ours.id && !S_ISDIR(change->ours.is.mode) && !change->in_git_dir &&
+	       !(change->ours.flags & STORE_HELD) &&
+	       shown_is_in_place(&change->parent->ours, change->parent->path) &&
+	       !store_get_note(review->store, NOTE_KEPT, change->path, NULL);
+}
+
+static int settle(struct change_set *set, struct change *change)
+{
+	const struct review *review = set->review;
+
+	if (!change->kind && is_needless_copy(review, change))
+		return renew_show_host(review, change->path);
+	if (!change->kind || change->ignored || change->in_git_dir || change->hold > HOLD_PROTECTED ||
+	    store_get_note(review->store, NOTE_KEPT, change->path, NULL))
+		return 0;
+	if (change->conflict)
+		change_mark_conflict(set, change);
+	return change->merged ? put_data(review, change->path, change->mode, change->merged)
+					?: edit_rebase(review, change->path, false)
+			      : 0;
+}
+
+static int merge_edits(const struct review *review)
+{
+	AUTO_CHANGE_SET struct change_set set = {0};
+	int err = change_set_scan(&set, review);
+
+	for (size_t i = 0; !err && i < set.count; i++)
+		if (set.items[i]->parent)
+			err = settle(&set, set.items[i]);
+	return err;
+}
+
+int sync_files(const struct review *review)
+{
+	return edit_end(review, edit_begin(review) ?: follow_git(review, NULL) ?: pin_lift(review) ?: follow_soon(review)
+					?: follow_git(review, NULL) ?: adopt_hosts_branches(review) ?: merge_edits(review));
+}

@@ -1,0 +1,180 @@
+#include "changes/unapply.h"
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/resolve.h"
+#include "changes/edit.h"
+#include "changes/in_use.h"
+#include "changes/index.h"
+#include "store/forget.h"
+
+int unapply_load(struct unapply *unapply, const struct review *review)
+{
+	int err = review->sandbox->dir < 0 ? -ENOENT : journal_load(&unapply->done, review, JOURNAL_DONE);
+
+	if (err || unapply->done.phase == PHASE_NONE)
+		return err ? err : -ENOENT;
+	unapply->in_use = in_use_start();
+	return review->policy->workspace ? checkouts_find(&unapply->before, review) : 0;
+}
+
+void unapply_free(struct unapply *unapply)
+{
+	checkouts_free(&unapply->before);
+	if (unapply->in_use)
+		in_use_free(unapply->in_use);
+	journal_free(&unapply->done);
+}
+
+bool unapply_reverses(const struct step *step)
+{
+	return !(step->flags & (STEP_IN_LAYER | STEP_PERMANENT));
+}
+
+static bool has_foreign_file(const struct journal *done, const char *directory)
+{
+	AUTO_STRINGS struct strings names = {0};
+
+	disk_list(directory, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *path = path_join(directory, names.items[i]);
+
+		if (!journal_find(done, path, strlen(path)))
+			return true;
+	}
+	return false;
+}
+
+static bool has_other_entries(struct unapply *unapply, const struct step *step)
+{
+	AUTO_FREE char *saved = path_join(unapply->done.path, step_saved_name(step, "new").text);
+	AUTO_FREE char *git_dir = path_parent(step->path);
+
+	for (struct checkout *checkout = unapply->before.list; checkout; checkout = checkout->next)
+		if (strcmp(checkout->git_dir, git_dir) == 0)
+			return !index_files_agree(checkout, saved, step->path);
+	return true;
+}
+
+static bool has_changed(struct unapply *unapply, const struct step *step)
+{
+	if (S_ISDIR(step->after) && step->before.mode && !S_ISDIR(step->before.mode) &&
+	    has_foreign_file(&unapply->done, step->path))
+		return true;
+	return !step_is_intact(&unapply->done, step) &&
+	       (!(step->flags & STEP_INDEX) || has_other_entries(unapply, step));
+}
+
+bool unapply_conflicts(struct unapply *unapply, const struct step *step)
+{
+	return has_changed(unapply, step) ||
+	       (!S_ISDIR(step->after) && in_use_has(unapply->in_use, step->path));
+}
+
+static bool is_new_git_dir(const struct journal *done, const struct step *step)
+{
+	AUTO_FREE char *head =
+		S_ISDIR(step->after) && !step->before.mode ? path_join(step->path, "HEAD") : NULL;
+	const struct step *made = head ? journal_find(done, head, strlen(head)) : NULL;
+
+	return made && made->flags & STEP_GIT_LOCKED && strcmp(basename(step->path), "logs") != 0 &&
+	       path_is_directory(step->path);
+}
+
+static bool is_built_on(struct unapply *unapply, const char *git_dir)
+{
+	for (const struct step *step = unapply->done.by_path; step; step = step->hh.next)
+		if (path_below(step->path, git_dir) &&
+		    (has_changed(unapply, step) ||
+		     (S_ISDIR(step->after) && has_foreign_file(&unapply->done, step->path))))
+			return true;
+	return false;
+}
+
+const char *unapply_spare_repositories(struct unapply *unapply)
+{
+	const char *spared = NULL;
+
+	for (const struct step *made = unapply->done.by_path; made; made = made->hh.next) {
+		if (!is_new_git_dir(&unapply->done, made) || !is_built_on(unapply, made->path))
+			continue;
+		spared = made->path;
+		for (struct step *step = unapply->done.by_path; step; step = step->hh.next)
+			if (path_below(step->path, spared))
+				step->flags |= STEP_PERMANENT;
+	}
+	return spared;
+}
+
+bool unapply_would_lose(struct unapply *unapply, const struct step *step)
+{
+	const struct journal *done = &unapply->done;
+	AUTO_SHOWN struct shown host = {0}, ours = {0};
+
+	if (!has_changed(unapply, step))
+		return false;
+	if (shown_on_host(done->review, step->path, &host) || shown_at(done->review, step->path, &ours))
+		return true;
+	return host.is.mode && !S_ISDIR(host.is.mode) &&
+	       ((ours.id && !(ours.flags & STORE_HELD)) || !ours.is.mode);
+}
+
+static int stage_reversal(struct journal *journal, const struct journal *done, const struct step *step)
+{
+	AUTO_FREE char *saved = path_join(done->path, step_saved_name(step, "old").text);
+	const struct shown old = {.is.mode = S_IFREG, .source = saved};
+	const struct source source = {step->before.mode,
+				      .file = step->before.mode && !S_ISDIR(step->before.mode) ? &old : NULL};
+	AUTO_SHOWN struct shown host = {0};
+	int err = shown_on_host(journal->review, step->path, &host);
+
+	/* The user may have removed the directory that it was in. */
+	if (!err && source.mode && !host.is.mode)
+		err = journal_add_parents(journal, step->path, STEP_REVERSAL);
+	if (err || (!source.mode && !host.is.mode))
+		return err;
+	return journal_add(journal, step->path, &host, &source, step->flags | STEP_REVERSAL);
+}
+
+int unapply_stage(struct journal *journal, const struct unapply *unapply)
+{
+	const struct journal *done = &unapply->done;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < done->count; i++)
+		if (unapply_reverses(done->steps[i]))
+			err = stage_reversal(journal, done, done->steps[i]);
+	return err;
+}
+
+/* A run sees a directory beside the workspace only among its private files. */
+static int make_private(const struct review *review, const char *path)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node node = {0}, from = {0}, to = {0},
+								    later = {0};
+	AUTO_FREE char *above = path_parent(path);
+	struct store *store = review->store;
+
+	if (store_find(store, STORE_HOST_ROOT, path, &node) != STORE_NODE ||
+	    store_find(store, STORE_HOST_ROOT, above, &from) != STORE_NODE ||
+	    store_find(store, STORE_PRIVATE_ROOT, above, &to) != STORE_NODE || !S_ISDIR(to.mode))
+		return 0;
+	/* Apply leaves empty directories on the way to one, and the sandbox may have made another since. */
+	if (store_find(store, STORE_PRIVATE_ROOT, path, &later) == STORE_NODE)
+		return 0;
+	return store_delete_entry(store, from.id, basename(path))
+		       ?: store_put_entry(store, to.id, basename(path), node.id);
+}
+
+int unapply_finish(struct unapply *unapply)
+{
+	const struct review *review = unapply->done.review;
+	const char *workspace = review->policy->workspace;
+	int err = edit_begin(review);
+
+	for (const struct step *step = unapply->done.by_path; !err && workspace && step; step = step->hh.next)
+		if (S_ISDIR(step->after) && !step->before.mode && unapply_reverses(step) &&
+		    !path_below(step->path, workspace))
+			err = make_private(review, step->path);
+	return edit_end(review, err);
+}
