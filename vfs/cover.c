@@ -7,12 +7,10 @@
 #include "policy/files.h"
 #include "store/walk.h"
 #include "vfs/host.h"
-#include "vfs/stale_git.h"
 #include "vfs/stale_version.h"
 
 enum {
-	TEXT_MAX = 256 << 10,
-	REF_MAX = 65,
+	TEXT_MAX = 256 << 10
 };
 
 static bool may_need_merging(const char *path, const struct attributes *file)
@@ -22,8 +20,6 @@ static bool may_need_merging(const char *path, const struct attributes *file)
 
 	if (vfs.sandbox->throw_away)
 		return false;
-	if (S_ISREG(file->mode) && file->size <= REF_MAX && strstr(path, "/refs/") && git_holds(path))
-		return true;
 	return inside && *inside && S_ISREG(file->mode) && file->size <= TEXT_MAX &&
 	       !strstr(inside - 1, "/.git/") && !strstr(inside - 1, "/node_modules/") &&
 	       !(policy_classify_file(vfs.policy, path, false) & (FILE_SECRET | FILE_DENIED));

@@ -116,7 +116,7 @@ static int repair_node(struct node *node)
 
 int stale_review(struct node *node)
 {
-	int err = recent_judge(false);
+	int err = recent_judge();
 
 	return err || !(node->inode || node->whiteout) || !host_directory(node) ? err : repair_node(node);
 }

@@ -25,7 +25,7 @@ struct recent {
 };
 
 static struct recent recent[RECENT_MAX];
-static atomic_size_t count;
+static size_t count;
 
 /* A large file is compared with no lock held, between two attempts of the operation. */
 static _Thread_local struct {
@@ -144,12 +144,12 @@ static bool is_due(const struct recent *entry)
 	return vfs.operation - entry->tried >= entry->pause || vfs.now - entry->tried_at > PAUSE_MAX;
 }
 
-int recent_judge(bool all)
+int recent_judge(void)
 {
 	for (size_t i = count; i-- > 0;) {
 		struct recent *entry = &recent[i];
 
-		if (!all && !is_due(entry))
+		if (!is_due(entry))
 			continue;
 		int result = store_is_writing(vfs.store) ? STILL_OPEN : judge(entry);
 
