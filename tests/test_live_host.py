@@ -204,11 +204,11 @@ def test_a_held_file_becomes_the_sandboxs_own_when_it_changes(site):
 
 def test_nothing_is_repaired_in_a_pinned_workspace(site):
     site.write({"file": "old\n", "d/old": ""})
-    site.guest("touch /tmp/file")
-    in_layer(site, f"INSERT INTO note VALUES(4, CAST('{site.workspace}' AS BLOB), x'')")
-    site.guest(": >>file; rm -r d; mkdir d")
+    assert said(site, ": >>file", "--pin") == []
+    site.guest("rm -r d; mkdir d")
     site.write({"file": "new\n", "d/new": ""})
     assert (site.guest("cat file; ls d"), said(site, "cat file")) == ("old\n", [])
+    assert ukctl(site, "status").splitlines()[0] == "D d/old"
 
 
 def test_the_hosts_new_objects_show_in_directories_that_the_sandbox_removed(site):
