@@ -6,9 +6,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/listing.h"
+#include "base/path.h"
 #include "base/resolve.h"
 #include "base/strings.h"
+#include "changes/follow.h"
+#include "changes/put.h"
 #include "store/forget.h"
+#include "store/notes.h"
 #include "store/walk.h"
 
 #define AUTO_ROW __attribute__((cleanup(store_node_free)))
@@ -139,7 +143,7 @@ int discard_host_path(struct store *store, const char *path, char **obstacle)
 		return result;
 	/* A directory that was moved away from here still hides the versions that are recorded below. */
 	result = on_host && S_ISDIR(status.st_mode) ? store_merges_below(store, path) : 0;
-	return result < 0 ? result : store_uncover(store, path, !result);
+	return result < 0 ? result : store_uncover(store, path, !result) ?: store_drop_notes(store, path);
 }
 
 int discard_private_path(struct store *store, const char *path)
@@ -151,4 +155,51 @@ int discard_private_path(struct store *store, const char *path)
 	if (result == STORE_NODE)
 		result = drop(store, &directory, basename(path));
 	return result < 0 ? result : 0;
+}
+
+/* Those that hid the host's newer files while the directory was merged would outlast the pin. */
+static int drop_idle_whiteouts(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown directory = {0};
+	AUTO_STRINGS struct strings names = {0};
+	int result = shown_at(review, path, &directory);
+
+	if (!result && directory.flags & STORE_HELD && !directory.source)
+		result = shown_list_layer(review, &directory, &names);
+	for (size_t i = 0; result >= 0 && i < names.count; i++) {
+		AUTO_ROW struct store_node row = {0};
+		AUTO_FREE char *child = path_join(path, names.items[i]);
+
+		result = store_lookup(review->store, directory.id, names.items[i], &row);
+		if (result == STORE_WHITEOUT)
+			result = store_covers(review->store, child)
+					 ?: store_delete_entry(review->store, directory.id, names.items[i]);
+	}
+	return result < 0 ? result : 0;
+}
+
+static int pin_again(const struct review *review, const struct strings *paths)
+{
+	const char *workspace = review->policy->workspace;
+	int err = put_copies(review, workspace);
+
+	for (size_t i = 0; !err && i < paths->count; i++) {
+		AUTO_FREE char *above = string_copy(paths->items[i]);
+
+		while (!err && path_below(above, workspace) && strcmp(above, workspace) != 0) {
+			*strrchr(above, '/') = 0;
+			err = drop_idle_whiteouts(review, above);
+		}
+	}
+	return err;
+}
+
+int discard_finish(const struct review *review, const struct strings *paths)
+{
+	const char *workspace = review->policy->workspace;
+	int result = workspace ? store_get_note(review->store, NOTE_PIN, workspace, NULL) : 0;
+
+	if (result > 0)
+		result = pin_again(review, paths);
+	return result || !store_has_notes(review->store, NOTE_REPOSITORY) ? result : follow_soon(review);
 }

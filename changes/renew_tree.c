@@ -169,7 +169,8 @@ static bool is_compiled(const struct review *review, const struct shown *file)
 
 static void note_if_changed(struct renewal *renewal, const struct pair *file)
 {
-	struct candidate candidate = {.time = file->time, .is_sandboxs = file->after.id != 0};
+	struct candidate candidate = {.time = file->time,
+				      .is_sandboxs = file->after.id && !(file->after.flags & STORE_HELD)};
 
 	if (is_untouched(file)) {
 		if (file->renewed <= file->time)

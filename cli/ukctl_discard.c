@@ -136,7 +136,7 @@ static int save_and_renew(struct invocation *call, const struct strings *paths)
 	const struct review review = {&call->policy, &call->sandbox, call->store};
 	bool is_whole = !paths->count || strings_contain(paths, "/");
 
-	return snapshot_save(call->store, NULL) ?: renew_tree(&review, is_whole ? NULL : paths, NULL);
+	return discard_finish(&review, paths) ?: snapshot_save(call->store, NULL) ?: renew_tree(&review, is_whole ? NULL : paths, NULL);
 }
 
 static enum ukctl_status discard(struct invocation *call)

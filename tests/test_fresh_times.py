@@ -61,3 +61,29 @@ def test_the_hosts_ignored_product_stays_out_of_date(site):
     site.guest("make -s")
     ukctl(site, "discard")
     assert site.guest("cat out; make -s; cat out") == "old\nnew\n"
+
+
+def test_discard_in_a_pinned_workspace(site):
+    make_repository(site, {"Makefile": makefile("/tmp/out"), "src/in": "good\n", "src/other": "old\n"})
+    site.host(OLD)
+    site.guest("echo bad >src/in; make -s", "--pin")
+    site.write({"src/other": "new\n", "src/before": ""})
+    ukctl(site, "discard", "src/in")
+    site.write({"src/in": "later\n", "src/after": ""})
+    assert site.guest("make -s; cat /tmp/out src/other; ls src").split() == ["good", "old", "in", "other"]
+    ukctl(site, "sync")
+    show = "grep -r . src | sort; ls src"
+    assert site.guest(show) == site.host(show)
+    site.guest("echo bad >src/in", "--pin")
+    ukctl(site, "discard")
+    site.write({"src/in": "last\n"})
+    assert (site.guest(show), status(site)) == (site.host(show), [])
+
+
+def test_a_discarded_file_stays_on_the_sandboxs_branch(site):
+    make_repository(site, {"file": "base\n"})
+    site.guest("git checkout -qb ours; echo edit >file")
+    site.host("echo theirs >file; git commit -qam theirs")
+    site.guest("git status")
+    ukctl(site, "discard", "file")
+    assert site.guest("cat file; git status --porcelain") == "base\n"
