@@ -50,7 +50,8 @@ static bool merge(const struct review *review, struct change *change, const stru
 	AUTO_BUFFER struct buffer ours = TEXT_BUFFER, hosts = TEXT_BUFFER, merged = {0};
 
 	if (!base->text.data || !text_read(review, &change->ours, &ours) ||
-	    !text_read(review, &change->host, &hosts) || text_merge(&base->text, &ours, &hosts, &merged) <= 0)
+	    !text_read(review, &change->host, &hosts) ||
+	    text_merge(&base->text, &ours, &hosts, CONFLICT_MARK, &merged) <= 0)
 		return false;
 	change->mode = merge_modes(plain(base->is.mode), change->mode, plain(change->host.is.mode));
 	if (text_equal(&merged, &hosts) && change->mode == plain(change->host.is.mode))
@@ -80,7 +81,7 @@ bool change_mark_conflict(const struct change_set *set, struct change *change)
 		return true;
 	/* Without the old text, all that differs is in conflict. */
 	if (!text_read(set->review, &change->ours, &ours) || !text_read(set->review, &change->host, &hosts) ||
-	    text_merge(&base.text, &ours, &hosts, &merged) < 0)
+	    text_merge(&base.text, &ours, &hosts, CONFLICT_MARK, &merged) < 0)
 		return false;
 	set_merged(change, &merged);
 	return true;

@@ -41,6 +41,27 @@ static bool is_stale_copy(const struct review *review, const char *path, struct 
 	       policy_keeps_text(review->policy, path);
 }
 
+/*
+ * The host's other edits come in, or a commit inside would take them back. The base gains them too, and no
+ * version of the host's, so that the conflict stays. `texts` are the base, ours, and ours with those edits.
+ */
+static int merge_around_conflict(const struct review *review, const char *path, const struct shown *copy,
+				 const struct store_version *covered, const struct buffer texts[3])
+{
+	AUTO_BUFFER struct buffer base = {0};
+	int result = text_equal(&texts[1], &texts[2])
+			     ? 0
+			     : text_merge(&texts[1], &texts[0], &texts[2], CONFLICT_MARK, &base);
+
+	if (result <= 0)
+		return result;
+	return put_data(review, path, copy->is.mode, &texts[2])
+		       ?: store_cover(
+				  review->store, path,
+				  &(struct store_version){.mode = covered->mode, .size = (int64_t)base.size},
+				  &base);
+}
+
 static int merge_file(const struct review *review, const char *path)
 {
 	AUTO_BUFFER struct buffer base = {0}, ours = TEXT_BUFFER, hosts = TEXT_BUFFER, merged = {0};
@@ -57,9 +78,11 @@ static int merge_file(const struct review *review, const char *path)
 	if (!text_read(review, &host, &hosts) || disk_look(path, &after, NULL) ||
 	    !version_equal(&after, &host.is))
 		return 0;
-	result = text_merge(&base, &ours, &hosts, &merged);
+	result = text_merge(&base, &ours, &hosts, CONFLICT_KEEP_OURS, &merged);
 	if (result <= 0)
-		return result;
+		return result ? result
+			      : merge_around_conflict(review, path, &copy, &covered,
+						      (struct buffer[]){base, ours, merged});
 	mode = merge_modes(covered.mode, copy.is.mode, host.is.mode);
 	if (text_equal(&merged, &hosts) && mode == host.is.mode)
 		return renew_show_host(review, path);

@@ -32,23 +32,25 @@ static int keep_blob(struct mirror *mirror, struct object_id id)
 		       : put_held(mirror->repository->review, path, S_IFREG | 0444, &file);
 }
 
-/* Staged over an older version, a file would take back what the host has done to it since. */
+/* Staged over an older version, a file would take back the host's edits. Returns whether they merge. */
 static bool merge_staged(struct mirror *mirror, const struct entry *base, struct entry *ours,
 			 const struct entry *hosts)
 {
 	AUTO_BUFFER struct buffer old = TEXT_BUFFER, own = TEXT_BUFFER, theirs = TEXT_BUFFER, merged = {0},
 				  id = {0};
+	const struct git_call storing = {GIT_WORDS("hash-object", "-w", "--stdin"), .input = &merged,
+					 .output = &id};
+	int is_clean;
 
 	if (!read_blob(mirror, base, &old) || !read_blob(mirror, ours, &own) ||
-	    !read_blob(mirror, hosts, &theirs) || text_merge(&old, &own, &theirs, &merged) <= 0 ||
-	    mirror_run(mirror, NULL,
-		       (struct git_call){GIT_WORDS("hash-object", "-w", "--stdin"), .input = &merged,
-					 .output = &id}) ||
-	    keep_blob(mirror, id_parse(id.data)))
+	    !read_blob(mirror, hosts, &theirs))
+		return false;
+	is_clean = text_merge(&old, &own, &theirs, CONFLICT_KEEP_OURS, &merged);
+	if (is_clean < 0 || mirror_run(mirror, NULL, storing) || keep_blob(mirror, id_parse(id.data)))
 		return false;
 	ours->id = id_parse(id.data);
 	ours->mode = merge_modes(base->mode, ours->mode, hosts->mode);
-	return true;
+	return is_clean;
 }
 
 /* Starting from the host's file keeps the times that it has cached. */
@@ -72,25 +74,31 @@ static int adopt_hosts_index(struct checkout *checkout)
 }
 
 /* Gives the sandbox the host's index, with what it has staged itself. */
-static int follow_index(struct checkout *checkout, struct entries *base, const struct entries *ours,
-			const struct entries *host)
+static int follow_index(struct checkout *checkout, struct object_id commit, struct entries *base,
+			const struct entries *ours, const struct entries *host)
 {
 	struct mirror *mirror = checkout->repository->mirrors[SIDE_SANDBOX];
-	AUTO_ENTRIES struct entries staged = {0}, moved = {0};
+	AUTO_ENTRIES struct entries staged = {0}, moved = {0}, committed = {0};
+	int err;
 
 	entries_compare(base, ours, entry_same, &staged);
 	entries_compare(base, host, entry_same, &moved);
+	if (!moved.table)
+		return 0;
+	err = staged.table ? index_read_tree(mirror, commit, &committed) : 0;
 	FOR_EACH_ENTRY(change, &moved) {
-		const struct entry *hosts = entries_find(host, change->name);
+		const struct entry *hosts = entries_find(host, change->name),
+				   *then = entries_find(base, change->name);
 		struct entry *own = entries_find(&staged, change->name);
 
-		/* Where the two clash the base stays, so that apply knows of it. */
+		/* Where ours clashes with what the host has only staged, the base stays, so that apply knows.
+		 */
 		if (!own || entry_same_object(entries_find(ours, change->name), hosts) ||
-		    entry_same_object(entries_find(base, change->name), hosts) ||
-		    merge_staged(mirror, entries_find(base, change->name), own, hosts))
+		    entry_same_object(then, hosts) || merge_staged(mirror, then, own, hosts) ||
+		    entry_same_object(entries_find(&committed, change->name), hosts))
 			entries_set(base, change->name, hosts);
 	}
-	return moved.table ? adopt_hosts_index(checkout) ?: index_change(mirror, checkout, &staged) : 0;
+	return err ?: adopt_hosts_index(checkout) ?: index_change(mirror, checkout, &staged);
 }
 
 static int follow_host(struct checkout *checkout, const struct standing *standing, struct entries *base,
@@ -100,7 +108,7 @@ static int follow_host(struct checkout *checkout, const struct standing *standin
 	bool is_same = head->branch ? same_branch(head->branch, standing->ours.branch)
 				    : same_head(head, &standing->ours);
 
-	return follow_index(checkout, base, ours, host)
+	return follow_index(checkout, head->id, base, ours, host)
 		       ?: (is_same ? 0 : mirror_write_head(checkout->repository->mirrors[SIDE_SANDBOX], checkout, head, "moved on the host"))
 		       ?: base_write_head(checkout, head);
 }

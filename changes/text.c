@@ -43,19 +43,31 @@ static int load(void)
 	return -ELIBACC;
 }
 
+static int merge(const git_merge_file_input inputs[3], git_merge_file_favor_t favor, struct buffer *merged)
+{
+	const git_merge_file_options options = {.version = GIT_MERGE_FILE_OPTIONS_VERSION, .favor = favor};
+	git_merge_file_result result = {0};
+	int is_clean;
+
+	if (GIT(merge_file)(&result, &inputs[0], &inputs[1], &inputs[2], &options) < 0)
+		return -ENOMEM;
+	buffer_free(merged);
+	is_clean = buffer_append(merged, result.ptr ?: "", result.len) ?: (int)result.automergeable;
+	GIT(merge_file_result_free)(&result);
+	return is_clean;
+}
+
 int text_merge(const struct buffer *base, const struct buffer *ours, const struct buffer *hosts,
-	       struct buffer *merged)
+	       enum on_conflict choice, struct buffer *merged)
 {
 	const git_merge_file_input inputs[] = {input(base, "base"), input(ours, OUR_LABEL),
 					       input(hosts, "host")};
-	git_merge_file_result result = {0};
-	int err = load();
+	int result = load() ?: merge(inputs, GIT_MERGE_FILE_FAVOR_NORMAL, merged);
 
-	if (err || GIT(merge_file)(&result, &inputs[0], &inputs[1], &inputs[2], NULL) < 0)
-		return err ? err : -ENOMEM;
-	err = buffer_append(merged, result.ptr ?: "", result.len) ?: (int)result.automergeable;
-	GIT(merge_file_result_free)(&result);
-	return err;
+	if (result || choice == CONFLICT_MARK)
+		return result;
+	result = merge(inputs, GIT_MERGE_FILE_FAVOR_OURS, merged);
+	return result < 0 ? result : 0;
 }
 
 bool text_has_conflict(const struct buffer *text)

@@ -12,11 +12,16 @@
 bool text_read(const struct review *review, const struct shown *file, struct buffer *text);
 bool text_equal(const struct buffer *a, const struct buffer *b);
 
-/* Returns 1 if the two merge, 0 if `merged` has conflict markers, or an errno. */
-int text_merge(const struct buffer *base, const struct buffer *ours, const struct buffer *hosts,
-	       struct buffer *merged);
+enum on_conflict {
+	CONFLICT_MARK,
+	CONFLICT_KEEP_OURS,
+};
 
-/* Whether it has such markers. */
+/* Returns 1 if the two merge, 0 if they conflict somewhere, or an errno. `merged` is filled either way. */
+int text_merge(const struct buffer *base, const struct buffer *ours, const struct buffer *hosts,
+	       enum on_conflict choice, struct buffer *merged);
+
+/* Whether it has the markers of CONFLICT_MARK. */
 bool text_has_conflict(const struct buffer *text);
 
 /* Each permission bit that we changed is ours, and the others are the host's. */

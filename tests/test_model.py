@@ -1,0 +1,168 @@
+"""Both sides work at random, and ukctl joins them. Every line that anyone writes is unique, and no step removes one,
+so the model is just the set of lines. UKRUN_MODEL_SEEDS=FIRST-LAST chooses other sequences."""
+import os
+import random
+import re
+
+import pytest
+
+from harness.review import make_repository
+
+FIRST, LAST = map(int, os.environ.get("UKRUN_MODEL_SEEDS", "1-12").split("-"))
+STEPS = 16
+FILES, SLOTS = ["a", "b", "d/c"], 4
+TEXT = "".join(f"slot {slot}\n" + "".join(f"text {slot} {line}\n" for line in range(3)) for slot in range(SLOTS))
+
+# Keeps both sides of each conflict, and goes on with whatever has stopped.
+RESOLVE = r"""
+for round in 1 2 3 4 5 6; do
+    grep -rlZ '^<<<<<<< ' --exclude-dir=.git . | xargs -0r sed -i -E '/^(<{7}|={7}|>{7})/d'
+    git diff -z --name-only --diff-filter=U | xargs -0r git add --
+    if [ -e .git/rebase-merge ]; then GIT_EDITOR=: git rebase --continue || git diff --quiet HEAD && git rebase --skip
+    elif [ -e .git/MERGE_HEAD ]; then git commit --no-edit
+    else break; fi
+done
+"""
+GIT_STEPS = [
+    "git commit -am work", "git commit -am work", "git add -A && git commit -m all", "git add -A", "git add a",
+    "git commit -a --amend -m amended", "git checkout main", "git checkout side", "git checkout -b new{n}",
+    "git stash", "git stash -u", "git stash pop;" + RESOLVE, "git rebase --autostash main;" + RESOLVE,
+    "git merge --no-edit side;" + RESOLVE, "git gc",
+]
+PULL = """cd ../colleague; {edit}; git add -A; git commit -m theirs; cd ../work
+          git pull --rebase --autostash ../colleague main;""" + RESOLVE
+FILE_LINES = "grep -rh --exclude-dir=.git line- . ;"
+GIT_LINES = "git log -p -m --format= --all $(git rev-list -g refs/stash -- 2>/dev/null); git grep --cached -h line- ;"
+TIPS = "for branch in $(git for-each-ref --format='%(refname)' refs/heads); do git grep line- $branch; done;"
+
+
+def lines_in(text, prefix=""):
+    return set(re.findall(rf"^{prefix}.*?(line-\d+)$", text, re.MULTILINE))
+
+
+class Model:
+    def __init__(self, site, seed):
+        self.site, self.chooser = site, random.Random(seed)
+        self.written = {}  # each line's place
+        self.lost = set()  # by discard, as the user asked
+        self.story = []
+        make_repository(site, dict.fromkeys(FILES, TEXT))
+        self.host("git checkout -b side; echo side > e; git add e; git commit -m side; git checkout main; "
+                  "git clone . ../colleague")
+
+    def host(self, script):
+        return self.site.run("sh", "-c", script).stdout
+
+    def guest(self, script, *options):
+        result = self.site.ukrun("-q", *options, "sh", "-c", script + "\n:")
+        self.check(result.returncode == 0 and "ukrun:" not in result.stderr, result.stderr)
+        return result.stdout
+
+    def ukctl(self, *words, allowed=(0, 1)):
+        result = self.site.run("ukctl", *words)
+        self.story.append(f"ukctl {' '.join(words)}  # {result.returncode}")
+        self.check(result.returncode in allowed and "damaged" not in result.stdout, result.stdout + result.stderr)
+        return result
+
+    def check(self, condition, what):
+        if not condition:
+            pytest.fail("\n".join([str(what), *self.story]).replace(RESOLVE, " RESOLVE"), pytrace=False)
+
+    def edit(self):
+        line, name = f"line-{len(self.written)}", self.chooser.choice([*FILES, *FILES, "new", "n/new"])
+        slot = self.chooser.randrange(SLOTS) if name in FILES else 0
+        self.written[line] = name, slot
+        if name in FILES:
+            return f"sed -i '/^slot {slot}/a {line}' {name}"
+        return f"mkdir -p $(dirname {name}); echo {line} >> {name}"
+
+    def work(self):
+        steps = [self.edit() for _ in range(self.chooser.choice([0, 1, 1, 2]))]
+        steps += self.chooser.choices(GIT_STEPS, k=self.chooser.choice([0, 1, 1, 2]))
+        return "\n".join(steps).replace("{n}", str(len(self.story)))
+
+    def on_host(self, script=None):
+        script = script or self.work()
+        self.story.append(f"host: {script}")
+        self.host(script)
+
+    def inside(self, script=None, *options):
+        script = script or self.work()
+        self.story.append(f"guest {' '.join(options)}: {script}")
+        self.guest(script, *options)
+
+    def pull(self):
+        self.on_host(PULL.replace("{edit}", self.edit()))
+
+    def pin(self):
+        self.inside(None, "--pin")
+
+    def sync(self):
+        if self.ukctl("sync").returncode:
+            self.inside(RESOLVE)
+        self.check_nothing_lost()
+
+    def has_rival(self, line):
+        return list(self.written.values()).count(self.written[line]) > 1
+
+    def apply(self):
+        patch, commits = self.ukctl("diff").stdout, self.ukctl("show").stdout
+        look = f"{FILE_LINES} echo %; {GIT_LINES} echo %; {TIPS}"
+        files, history, tips = self.host(look).split("%\n")
+        words = self.chooser.choice([["apply"], ["apply"], ["apply", "--merge"], ["apply", "a"]])
+        result = self.ukctl(*words)
+        new_files, new_history, new_tips = self.host(look).split("%\n")
+        self.check(lines_in(new_files) - lines_in(files) <= lines_in(patch, r"\+") or "a" in words, "diff lacks a line")
+        self.check(lines_in(files) - lines_in(new_files) <= lines_in(patch, "-") or "a" in words, "diff lacks a removal")
+        self.check(lines_in(new_history) - lines_in(history) <= lines_in(commits), "show lacks a line")
+        # Of two lines in one place a commit may choose, since that is a conflict to resolve.
+        dropped = {line for line in lines_in("\n".join(set(tips.splitlines()) - set(new_tips.splitlines())))
+                   if not self.has_rival(line)}
+        self.check(not dropped, f"a branch has lost {dropped}")
+        if result.returncode and "--merge" in words:
+            self.on_host(RESOLVE)
+        self.check_nothing_lost()
+        if result.returncode and "`ukctl sync`" in result.stderr and self.chooser.random() < 0.5:
+            self.sync()
+            self.apply()
+
+    def unapply(self):
+        self.ukctl("unapply", allowed=(0, 1, 2) if not list(self.site.state.glob("*/*/applied")) else (0, 1))
+        self.check_nothing_lost()
+
+    def discard(self):
+        self.check_nothing_lost()
+        self.ukctl("discard")
+        self.lost |= set(self.written) - self.on_the_host()
+        state = "git status --porcelain --branch; git rev-parse HEAD;" + FILE_LINES
+        self.check(sorted(self.guest(state).splitlines()) == sorted(self.host(state).splitlines()), "discard left some")
+
+    def remove(self):
+        self.ukctl("rm")
+        self.check_nothing_lost()
+
+    def on_the_host(self):
+        return lines_in(self.host(f"{FILE_LINES} {GIT_LINES} cd ../colleague; {FILE_LINES}"))
+
+    def check_nothing_lost(self):
+        missing = set(self.written) - self.lost - self.on_the_host()
+        missing = missing and missing - lines_in(self.guest(FILE_LINES + GIT_LINES))
+        self.check(not missing, f"lost {missing}")
+
+    def check_repositories(self):
+        fsck = "git fsck --no-dangling --no-progress 2>&1 || echo failed"
+        self.check(self.host(fsck) == self.guest(fsck) == "", self.host(fsck) + self.guest(fsck))
+
+
+WEIGHTS = {Model.inside: 10, Model.on_host: 7, Model.pull: 2, Model.pin: 1, Model.sync: 2, Model.apply: 3,
+           Model.unapply: 1, Model.discard: 0.3, Model.remove: 0.7}
+
+
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_no_line_is_lost_and_none_arrives_unseen(site, seed):
+    model = Model(site, seed)
+    for step in [*model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS), Model.apply]:
+        step(model)
+    model.check_repositories()
+    model.remove()
