@@ -53,13 +53,12 @@ static int merge_around_conflict(const struct review *review, const char *path, 
 			     ? 0
 			     : text_merge(&texts[1], &texts[0], &texts[2], CONFLICT_MARK, &base);
 
+	const struct store_version version = version_unseen(covered->mode, (int64_t)base.size);
+
 	if (result <= 0)
 		return result;
 	return put_data(review, path, copy->is.mode, &texts[2])
-		       ?: store_cover(
-				  review->store, path,
-				  &(struct store_version){.mode = covered->mode, .size = (int64_t)base.size},
-				  &base);
+		       ?: store_cover(review->store, path, &version, &base);
 }
 
 static int merge_file(const struct review *review, const char *path)

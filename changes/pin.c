@@ -131,13 +131,13 @@ int pin_lift(const struct review *review)
 
 static int hold_applied(const struct review *review, const struct change *change)
 {
-	const struct store_version *mode_only = &(struct store_version){.mode = change->ours.is.mode};
+	const struct store_version directory = version_unseen(change->ours.is.mode, 0);
 
 	if (!change->mode)
 		return store_uncover(review->store, change->path, false);
 	if (S_ISDIR(change->mode))
 		return put_flag(review, &change->ours, change->path, true)
-			       ?: store_cover(review->store, change->path, mode_only, NULL);
+			       ?: store_cover(review->store, change->path, &directory, NULL);
 	return put_flag(review, &change->ours, change->path, true)
 		       ?: change->merged ? put_base(review, change->path, &change->ours)
 					 : edit_rebase(review, change->path, false);

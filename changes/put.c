@@ -310,14 +310,12 @@ int put_flag(const struct review *review, const struct shown *node, const char *
 int put_base(const struct review *review, const char *path, const struct shown *file)
 {
 	AUTO_BUFFER struct buffer text = {.limit = MERGEABLE_MAX};
+	const struct store_version version = version_unseen(file->is.mode, file->is.size);
 	bool has_text = S_ISREG(file->is.mode) && policy_keeps_text(review->policy, path) &&
 			!buffer_append(&text, "", 0) && !shown_read(review, file, &text) &&
 			strlen(text.data) == text.size;
 
-	/* No file has the inode number 0. */
-	return store_cover(review->store, path,
-			   &(struct store_version){.mode = file->is.mode, .size = file->is.size},
-			   has_text ? &text : NULL);
+	return store_cover(review->store, path, &version, has_text ? &text : NULL);
 }
 
 int put_away_parents(const struct review *review, const char *path)

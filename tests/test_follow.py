@@ -1,0 +1,177 @@
+"""The host's edits flow into a sandbox, and its checkouts do not. --pin stops both, and sync brings all in."""
+import pytest
+
+from harness.review import LINES, make_repository, refused, report, status, ukctl
+from harness.site import TIMEOUT
+
+pytestmark = pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+
+ENDS = "sed -n '1p;10p;$p' a | xargs"
+SEEN = "git status --porcelain --branch; git log --format=%s; find . -name .git -prune -o -print | sort; cat a b d/c"
+COMMIT = "sed -i 1s/line/ours/ a; git commit -qam inside"
+MOVE = "sed -i 20s/line/host/ a b; git rm -qr d; mkdir n; echo new > n/new; git add -A; git commit -qm host"
+
+
+@pytest.fixture(autouse=True)
+def repository(site):
+    make_repository(site, {"a": LINES, "b": LINES, "d/c": LINES})
+
+
+def across(site, before, host, after, *options):
+    """What one run prints after the host has acted in its middle."""
+    run, _ = site.start_guest(f"{before}; echo ready; read -r line; {after}", "-q", *options)
+    site.host(host)
+    return run.communicate("\n", TIMEOUT)[0]
+
+
+@pytest.mark.parametrize("options", [[], ["--rm"]])
+def test_an_edit_flows_into_a_live_run(site, options):
+    site.host("rm -rf .git; seq 100000 >> a; echo end >> a")
+    assert across(site, "sed -i 1s/line/ours/ a", "sed -i 10s/line/host/ a", ENDS, *options) == "ours 1 host 10 end\n"
+
+
+def test_a_file_that_is_open_for_writing_is_not_replaced(site):
+    across(site, "exec 3>>a; echo one >&3", "sed -i 1s/line/host/ a", "cat a; echo two >&3")
+    assert site.guest("head -n1 a; tail -n2 a") == "host 1\none\ntwo\n"
+
+
+@pytest.mark.parametrize("staging", [":", "git add a"])
+@pytest.mark.parametrize("line, applies", [(10, True), (1, False)])
+def test_a_commit_does_not_take_back_the_hosts(site, staging, line, applies):
+    site.guest(f"sed -i 1s/line/ours/ a; {staging}")
+    site.host(f"sed -i '{line}s/line/host/; 20s/line/host/' a; git commit -qam host")
+    site.guest("git commit -qm inside" if staging != ":" else "git commit -qam inside")
+    assert site.guest("git show HEAD:a | sed -n '1p;$p'; git log --format=%s") == "ours 1\nhost 20\ninside\nhost\nfirst\n"
+    assert site.run("ukctl", "apply").returncode == (not applies)
+
+
+@pytest.mark.parametrize("start", [COMMIT, "git checkout -qb agent", f"echo x > x; {COMMIT}; git reset -q HEAD~; git switch -qc y"])
+@pytest.mark.parametrize("move", [
+    MOVE, f"git checkout -qb other; {MOVE}", f"git checkout -q --detach; {MOVE}; git gc -q",
+    f"git checkout -qb other; {MOVE}; git checkout -q main; echo x > b; git commit -qam b; ! git merge -q other",
+])
+def test_the_hosts_checkouts_stay_out(site, start, move):
+    before = site.guest(f"{start}; {SEEN}")
+    assert across(site, ":", move, SEEN) == site.guest(SEEN) == before
+    site.host("git reset -q --hard; git checkout -q main; git reset -q --hard $(git rev-list --max-parents=0 HEAD)")
+    assert site.guest(SEEN) == before and not [line for line in status(site) if line.split()[-1] in ("b", "d/c")]
+
+
+def test_a_throw_away_run_keeps_its_checkout_too(site):
+    assert across(site, COMMIT, MOVE, "git status --porcelain; ls", "--rm") == "a\nb\nd\n"
+
+
+def test_a_directory_of_the_hosts_commit_can_be_made_inside(site):
+    site.guest(COMMIT)
+    site.host(MOVE)
+    assert site.guest("mkdir n; ls n; touch n/own; git status --porcelain -uall") == "?? n/own\n"
+
+
+def test_edits_still_flow_beside_commits(site):
+    site.guest(COMMIT)
+    site.host("echo new > n; git add n; git commit -qm host; sed -i 10s/line/host/ a b")
+    assert site.guest(f"git status --porcelain; {ENDS}") == " M a\n M b\nours 1 host 10 line 20\n"
+
+
+def test_the_hosts_other_refs_show(site, any_git):
+    site.guest(f"{COMMIT}; git gc -q")
+    site.host("git branch theirs; git tag v1; git gc -q; git branch later")
+    assert site.guest("git for-each-ref --format='%(refname:short)'").split() == ["later", "main", "theirs", "v1"]
+
+
+def test_on_another_branch_the_host_gets_only_the_commits(site):
+    site.guest(f"{COMMIT}; echo loose >> b")
+    before = site.host("git checkout -qb other; echo o > o; git add o; git commit -qm other; git status -sb; cat a")
+    assert "other checked out" in site.run("ukctl", "apply").stderr
+    assert site.host("git status -sb; cat a") == before and site.host("git log --format=%s main") == "inside\nfirst\n"
+    assert status(site) == ["M b", "held back by apply: b (branch)"]
+    refused(site, 1, "rm")
+    site.host("git checkout -q main")
+    assert ukctl(site, "apply") == "M b\n" and site.guest(SEEN) == site.host(SEEN)
+
+
+def test_a_rebase_inside_is_as_good_as_sync(site):
+    site.guest(f"git checkout -qb agent; {COMMIT}")
+    site.host(MOVE)
+    site.guest("git rebase -q main")
+    assert ukctl(site, "apply").splitlines()[0] == "M a"
+    assert site.host(f"git status -sb; {ENDS}") == "## agent\nours 1 line 10 host 20\n"
+
+
+def test_sync_keeps_what_is_staged_edited_and_untracked(site):
+    state = "git status --porcelain; git diff --cached | grep '^[+-][a-z]'; git stash list"
+    before = site.guest(f"{COMMIT}; sed -i 1s/line/staged/ b; git add b; sed -i 1s/staged/edited/ b; touch u; {state}")
+    site.host(MOVE)
+    assert report(site, "sync") == {"synced": True, "conflicts": []}
+    assert site.guest(state) == before and site.guest("tail -qn1 a b n/new") == "host 20\nhost 20\nnew\n"
+    ukctl(site, "restore", "previous")
+    assert site.guest("git log --format=%s; ls") == "inside\nfirst\na\nb\nd\nu\n"
+
+
+@pytest.mark.parametrize("inside, host, resolve", [
+    ("sed -i 1s/line/ours/ a", ":", ":"),
+    (COMMIT, "git commit -qam host", "git add a; GIT_EDITOR=: git rebase --continue"),
+    ("git commit -q --allow-empty -m inside; sed -i 1s/line/ours/ a", "git commit -qam host", "git add a; git stash drop"),
+])
+def test_sync_leaves_a_conflict_inside(site, inside, host, resolve):
+    site.guest(inside)
+    site.host(f"sed -i 1s/line/host/ a; {host}")
+    assert refused(site, 1, "sync").stdout == "C a\n"
+    refused(site, 1, "apply")
+    site.guest(f"grep -q '^<<<<<<< ' a; sed -i -E '/^[<=>]{{7}}/d' a; {resolve}")
+    ukctl(site, "apply")
+    assert sorted(site.read("a").splitlines()[:3]) == ["host 1", "line 2", "ours 1"]
+
+
+def test_make_notices_what_sync_changes(site):
+    site.host("printf 'out: b\\n\\t@cp b out\\n' > Makefile; echo out > .gitignore")
+    site.guest("true", "--pin")
+    site.host("echo new > b; touch -d @5 b")
+    site.guest("make; sleep 0.02")
+    ukctl(site, "sync")
+    assert site.guest("make; cat out") == "new\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--rm"]])
+def test_a_pin_keeps_everything(site, options):
+    before = site.host(f"echo dirty >> b; echo A=1 > .env; {SEEN}")
+    show = f"! cat .env 2>/dev/null; {SEEN}"
+    assert across(site, ":", f"{MOVE}; touch later; echo more >> a", show, "--pin", *options) == before
+
+
+def test_a_pin_lasts_through_apply_until_sync(site):
+    site.guest("sed -i 1s/line/ours/ a; rm b; mkdir e; touch e/f", "--pin")
+    site.host("sed -i 20s/line/host/ a; rm -r d; touch later")
+    assert status(site) == ["M a", "D b", "A e/f", "the workspace is pinned until `ukctl sync`"]
+    ukctl(site, "apply")
+    ukctl(site, "unapply")
+    assert ukctl(site, "apply") == "M a\nD b\nA e/f\n"
+    assert site.guest(f"ls; {ENDS}; sed -i 10s/line/ours/ a") == "a\nd\ne\nours 1 line 10 line 20\n"
+    ukctl(site, "sync")
+    site.host("touch live")
+    assert site.guest(f"ls; {ENDS}") == "a\ne\nlater\nlive\nours 1 ours 10 host 20\n" and status(site) == ["M a"]
+
+
+def test_two_pinned_agents_land_one_after_the_other(site):
+    for name, line in ("one", 1), ("two", 10):
+        site.guest(f"sed -i {line}s/line/{name}/ a; git commit -qam {name}", "--pin", "--name", name)
+    ukctl(site, "--name", "one", "apply")
+    refused(site, 1, "--name", "two", "apply")
+    for command in "sync", "apply", "rm":
+        ukctl(site, "--name", "two", command)
+    assert site.host(f"git status -s; git log --format=%s; {ENDS}") == "two\none\nfirst\none 1 two 10 line 20\n"
+    ukctl(site, "rm", "one")
+
+
+def test_a_pin_needs_a_workspace_in_the_sandbox(site):
+    for options in ["--isolated"], ["--rw", "."]:
+        result = site.ukrun("--pin", *options, "true")
+        assert result.returncode == 125 and "--pin needs" in result.stderr
+
+
+def test_discard_returns_to_the_host(site):
+    site.guest(COMMIT, "--pin")
+    site.host(MOVE)
+    ukctl(site, "discard")
+    site.host("git checkout -q HEAD~")
+    assert site.guest(SEEN) == site.host(SEEN) and status(site) == []
