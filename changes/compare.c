@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "changes/set.h"
 #include "changes/text.h"
+#include "store/unwritten.h"
 #include "store/walk.h"
 
 struct base {
@@ -87,10 +88,20 @@ bool change_mark_conflict(const struct change_set *set, struct change *change)
 	return true;
 }
 
+static bool is_unwritten(const struct review *review, const struct change *change, const struct base *base)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+
+	return change->ours.id && change->mode == plain(base->is.mode) &&
+	       !store_get_node(review->store, change->ours.id, &row) &&
+	       store_is_unwritten(review->store, &row, &base->is);
+}
+
 static void compare_with_base(const struct review *review, struct change *change, const struct base *base)
 {
 	if (!equals_base(review, &change->host, base)) {
-		if (!S_ISDIR(change->mode) && equals_base(review, &change->ours, base))
+		if (!S_ISDIR(change->mode) &&
+		    (equals_base(review, &change->ours, base) || is_unwritten(review, change, base)))
 			change->kind = CHANGE_NONE;
 		else
 			change->conflict = !merge(review, change, base);

@@ -57,6 +57,24 @@ static int shows_host(const struct review *review, const char *path)
 }
 
 /*
+ * For a path at which the host shows. Deleting a file that the host lacked for the moment left no whiteout,
+ * only the record of its base. Returns 1 if there is none.
+ */
+static int hide_if_deleted(const struct review *review, const char *path)
+{
+	struct store_version base;
+	AUTO_SHOWN struct shown host = {0};
+	__attribute__((cleanup(store_node_free))) struct store_node copy = {0};
+	int result = store_get_covered(review->store, path, &base, NULL);
+
+	if (result <= 0 || S_ISDIR(base.mode) ||
+	    store_find(review->store, STORE_HOST_ROOT, path, &copy) == STORE_NODE)
+		return result < 0 ? result : 1;
+	result = shown_on_host(review, path, &host) ?: host.is.mode ? put_whiteout(review, path) : 0;
+	return result == -ENOTDIR || result == -EACCES ? 0 : result;
+}
+
+/*
  * A file that the layer lacks was the host's own. If the sandbox has staged another version, that was an edit
  * of the host's. Otherwise it was the base's, even if the sandbox has since reset its index to an older one.
  */
@@ -81,6 +99,8 @@ static int find_wanted(struct checkout *checkout, const struct standing *standin
 		    (staged && staged->flags & (ENTRY_SKIPPED | ENTRY_INTENDED)))
 			continue;
 		result = shows_host(checkout->repository->review, path);
+		if (result > 0)
+			result = hide_if_deleted(checkout->repository->review, path);
 		if (result > 0)
 			entries_set(wanted, change->name, entry ?: &(struct entry){0});
 	}
@@ -287,8 +307,12 @@ static int release_others(struct owned owned, const struct entries *kept)
 	for (size_t i = owned.paths.count; !err && i-- > 0;)
 		if (!entries_find(kept, owned.paths.items[i]))
 			err = release(owned.review, owned.paths.items[i]);
+	for (size_t i = 0; err >= 0 && i < owned.paths.count; i++)
+		if (!entries_find(kept, owned.paths.items[i]) &&
+		    (err = shows_host(owned.review, owned.paths.items[i])) > 0)
+			err = hide_if_deleted(owned.review, owned.paths.items[i]);
 	strings_free(&owned.paths);
-	return err;
+	return err < 0 ? err : 0;
 }
 
 int keep_only(const struct checkout *checkout, const struct entries *kept)

@@ -129,18 +129,21 @@ int pin_lift(const struct review *review)
 	return err;
 }
 
+/* A merged file comes in as the host has it now, since later edits build on that. */
 static int hold_applied(const struct review *review, const struct change *change)
 {
 	const struct store_version directory = version_unseen(change->ours.is.mode, 0);
+	AUTO_SHOWN struct shown node = {0};
+	int err;
 
 	if (!change->mode)
 		return store_uncover(review->store, change->path, false);
-	if (S_ISDIR(change->mode))
-		return put_flag(review, &change->ours, change->path, true)
-			       ?: store_cover(review->store, change->path, &directory, NULL);
-	return put_flag(review, &change->ours, change->path, true)
-		       ?: change->merged ? put_base(review, change->path, &change->ours)
-					 : edit_rebase(review, change->path, false);
+	err = change->merged ? put_data(review, change->path, change->mode, change->merged) : 0;
+	if (!err)
+		err = shown_at(review, change->path, &node) ?: put_flag(review, &node, change->path, true);
+	if (err || S_ISDIR(change->mode))
+		return err ? err : store_cover(review->store, change->path, &directory, NULL);
+	return edit_rebase(review, change->path, false);
 }
 
 int pin_applied(const struct change_set *set)

@@ -318,7 +318,6 @@ bool policy_keeps_text(const struct policy *policy, const char *path)
 {
 	const char *inside = policy->workspace ? path_below(path, policy->workspace) : NULL;
 
-	return !strstr(inside ? inside - 1 : path, "/.git/") &&
-	       !strstr(inside ? inside - 1 : path, "/node_modules/") &&
+	return inside && *inside && !strstr(inside - 1, "/.git/") && !strstr(inside - 1, "/node_modules/") &&
 	       !(policy_classify_file(policy, path, false) & (FILE_SECRET | FILE_DENIED));
 }

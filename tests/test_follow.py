@@ -31,8 +31,8 @@ def test_an_edit_flows_into_a_live_run(site, options):
 
 
 def test_a_file_that_is_open_for_writing_is_not_replaced(site):
-    across(site, "exec 3>>a; echo one >&3", "sed -i 1s/line/host/ a", "cat a; echo two >&3")
-    assert site.guest("head -n1 a; tail -n2 a") == "host 1\none\ntwo\n"
+    after = "head -n1 a; echo two >&3; exec 3>&-; head -n1 a; tail -n2 a"
+    assert across(site, "exec 3>>a; echo one >&3", "sed -i 1s/line/host/ a", after) == "line 1\nhost 1\none\ntwo\n"
 
 
 @pytest.mark.parametrize("staging", [":", "git add a"])
@@ -65,6 +65,16 @@ def test_a_directory_of_the_hosts_commit_can_be_made_inside(site):
     site.guest(COMMIT)
     site.host(MOVE)
     assert site.guest("mkdir n; ls n; touch n/own; git status --porcelain -uall") == "?? n/own\n"
+
+
+def test_a_kept_file_that_is_deleted_inside_stays_deleted(site):
+    site.guest(COMMIT)
+    site.host(f"git checkout -qb other; {MOVE}")
+    site.guest("rm -r d")
+    site.host("git branch x")
+    assert site.guest("git status --porcelain") == " D d/c\n"
+    site.host("git checkout -q main")
+    assert site.guest("git status --porcelain") == " D d/c\n" and "D d/c" in status(site)
 
 
 def test_edits_still_flow_beside_commits(site):
@@ -146,7 +156,7 @@ def test_a_pin_lasts_through_apply_until_sync(site):
     ukctl(site, "apply")
     ukctl(site, "unapply")
     assert ukctl(site, "apply") == "M a\nD b\nA e/f\n"
-    assert site.guest(f"ls; {ENDS}; sed -i 10s/line/ours/ a") == "a\nd\ne\nours 1 line 10 line 20\n"
+    assert site.guest(f"ls; {ENDS}; sed -i 10s/line/ours/ a") == "a\nd\ne\nours 1 line 10 host 20\n"
     ukctl(site, "sync")
     site.host("touch live")
     assert site.guest(f"ls; {ENDS}") == "a\ne\nlater\nlive\nours 1 ours 10 host 20\n" and status(site) == ["M a"]
@@ -173,5 +183,5 @@ def test_discard_returns_to_the_host(site):
     site.guest(COMMIT, "--pin")
     site.host(MOVE)
     ukctl(site, "discard")
-    site.host("git checkout -q HEAD~")
+    site.host("echo later >> a; git commit -qam later; mkdir d; touch d/c")
     assert site.guest(SEEN) == site.host(SEEN) and status(site) == []

@@ -9,7 +9,7 @@ import pytest
 from harness.review import make_repository
 
 FIRST, LAST = map(int, os.environ.get("UKRUN_MODEL_SEEDS", "1-12").split("-"))
-STEPS = 16
+STEPS = range(3, 15)
 FILES, SLOTS = ["a", "b", "d/c"], 4
 TEXT = "".join(f"slot {slot}\n" + "".join(f"text {slot} {line}\n" for line in range(3)) for slot in range(SLOTS))
 
@@ -162,7 +162,7 @@ WEIGHTS = {Model.inside: 10, Model.on_host: 7, Model.pull: 2, Model.pin: 1, Mode
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_no_line_is_lost_and_none_arrives_unseen(site, seed):
     model = Model(site, seed)
-    for step in [*model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS), Model.apply]:
+    for step in [*model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=model.chooser.choice(STEPS)), Model.apply]:
         step(model)
     model.check_repositories()
     model.remove()

@@ -3,26 +3,14 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "policy/files.h"
 #include "store/walk.h"
 #include "vfs/host.h"
 #include "vfs/stale_version.h"
 
-enum {
-	TEXT_MAX = 256 << 10
-};
-
 static bool may_need_merging(const char *path, const struct attributes *file)
 {
-	const char *workspace = vfs.policy->workspace;
-	const char *inside = workspace ? path_below(path, workspace) : NULL;
-
-	if (vfs.sandbox->throw_away)
-		return false;
-	return inside && *inside && S_ISREG(file->mode) && file->size <= TEXT_MAX &&
-	       !strstr(inside - 1, "/.git/") && !strstr(inside - 1, "/node_modules/") &&
-	       !(policy_classify_file(vfs.policy, path, false) & (FILE_SECRET | FILE_DENIED));
+	return S_ISREG(file->mode) && file->size <= MERGEABLE_MAX && policy_keeps_text(vfs.policy, path);
 }
 
 /* Closes the descriptor. */
@@ -52,7 +40,7 @@ static int record(const struct host_path *path, const struct attributes *file, c
 
 static int record_with_text(const struct host_path *path, const struct attributes *file)
 {
-	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
+	AUTO_BUFFER struct buffer text = {.limit = MERGEABLE_MAX + 1};
 	bool has_text = may_need_merging(path->text.data, file) &&
 			read_text(host_open_path(path, O_RDONLY | O_NONBLOCK, 0), file, &text);
 
@@ -96,7 +84,7 @@ int cover_removed_directory(const struct node *node)
 
 int cover_keep_text(const char *path, const struct store_node *copy)
 {
-	AUTO_BUFFER struct buffer text = {.limit = TEXT_MAX + 1};
+	AUTO_BUFFER struct buffer text = {.limit = MERGEABLE_MAX + 1};
 	struct store_version version;
 	struct attributes content;
 	int covered = store_get_covered(vfs.store, path, &version, &text);

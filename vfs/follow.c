@@ -11,6 +11,7 @@
 #include "store/watch_note.h"
 #include "vfs/stale_git.h"
 #include "vfs/stale_version.h"
+#include "vfs/stale_writers.h"
 
 /* A file's times come from a clock that lags by up to a tick. */
 #define TICK_NS INT64_C(20000000)
@@ -113,20 +114,22 @@ static int check_copy(struct node *node, const char *directory)
 {
 	AUTO_VERSIONS struct versions file = {.is_covered = true};
 	AUTO_BUFFER struct buffer path = {0};
-	int64_t id = node->inode->row.id, ctime;
+	int64_t ctime;
 	int result;
 
-	if (node->plain_id == id)
+	if (node->has_no_base)
 		return 0;
 	result = buffer_printf(&path, "%s/%s", directory, node->name)
 			 ?: store_get_mergeable(vfs.store, path.data, &file.covered);
-	if (!result)
-		node->plain_id = id;
+	node->has_no_base = !result;
 	if (result <= 0 || versions_look(&file, node->parent->inode->source, directory, node->name))
 		return 0;
 	ctime = time_to_ns(file.host.ctime) ?: -1;
 	if (!versions_host_changed(&file) || node->followed == ctime ||
 	    (ctime > 0 && ctime + TICK_NS < tried_at) || !may_ask())
+		return 0;
+	/* The helper would leave it, and we would not ask again. */
+	if (writers_have_open(&node->inode->row))
 		return 0;
 	return restart_after_asking(node, ctime);
 }

@@ -58,7 +58,7 @@ static bool attach(struct node *node)
 	node->mount = node_is_mount_root(node) ? node->point->mount : parent->mount;
 	HASH_ADD_KEYPTR(hh, parent->children, node->name, strlen(node->name), node);
 	node->detached = !node->hh.tbl;
-	node->gone = false;
+	node->gone = node->has_no_base = false;
 	return !node->detached;
 }
 
@@ -122,7 +122,7 @@ void node_set_inode(struct node *node, struct inode *inode)
 		inode->watched_as = node;
 	inode_put(node->inode);
 	node->inode = inode;
-	node->whiteout = false;
+	node->whiteout = node->has_no_base = false;
 	node->class_epoch = 0;
 	if (inode && node->pathlike)
 		inode->held = true;

@@ -53,7 +53,7 @@ struct node {
 
 	/* For vfs/follow.h. */
 	_Atomic int64_t followed; /* the host file's ctime at which the helper was asked about it */
-	int64_t plain_id;         /* an inode that has no text of the host's to merge with */
+	bool has_no_base;         /* its copy has no text of the host's to merge with */
 
 	_Atomic dev_t far_device; /* if it is that of an ancestor many levels up; or 0 */
 

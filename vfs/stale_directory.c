@@ -4,6 +4,7 @@
 
 #include "base/listing.h"
 #include "policy/files.h"
+#include "store/notes.h"
 #include "vfs/stale.h"
 #include "vfs/stale_git.h"
 
@@ -41,7 +42,7 @@ bool directory_may_merge(const struct node *directory, const struct versions *fo
 	return !inode->stays_apart;
 }
 
-/* Returns 1 if the host's file will show. */
+/* Returns 1 if the host's file will show. One that came with the host's checkout must not either. */
 static int hide_if_removed(const struct node *directory, const char *folder, const char *name)
 {
 	AUTO_BUFFER struct buffer path = {0};
@@ -52,7 +53,8 @@ static int hide_if_removed(const struct node *directory, const char *folder, con
 	store_node_free(&row);
 	if (result != STORE_NO_ENTRY)
 		return result < 0 ? result : 0;
-	result = buffer_printf(&path, "%s/%s", folder, name) ?: store_covers(vfs.store, path.data);
+	result = buffer_printf(&path, "%s/%s", folder, name) ?: store_covers(vfs.store, path.data)
+?: store_get_note(vfs.store, NOTE_KEPT, path.data, NULL);
 	if (result <= 0)
 		return result ? result : 1;
 	stale_note_removed(directory, name);
@@ -81,7 +83,8 @@ int directory_merge(const struct node *directory, const struct versions *folder,
 {
 	const struct attributes *host = &folder->host;
 	struct store_node row = directory->inode->row;
-	int shows = whole || !folder->is_covered ? 1 : hide_removed_files(directory, folder);
+	bool hides = folder->is_covered || store_has_notes(vfs.store, NOTE_KEPT);
+	int shows = whole || !hides ? 1 : hide_removed_files(directory, folder);
 
 	if (shows < 0)
 		return shows;

@@ -26,6 +26,8 @@ ukctl - review, keep, undo and branch what commands changed under ukrun
 
 @section docs/changes.md#diff@
 
+@section docs/changes.md#show@
+
 @section docs/changes.md#apply@
 
 @section docs/changes.md#unapply@
@@ -40,7 +42,17 @@ ukctl - review, keep, undo and branch what commands changed under ukrun
 
 @section docs/ukctl.md#JSON@
 
-@section docs/ukctl.md#The host stays live@
+# WHEN THE HOST MOVES
+
+@part docs/live-host.md@
+
+@section docs/live-host.md#Edits flow in@
+
+@section docs/live-host.md#Checkouts do not@
+
+@section docs/live-host.md#sync@
+
+@section docs/live-host.md#--pin@
 
 # CHECKING THE HOST
 
