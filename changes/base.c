@@ -99,6 +99,18 @@ int base_write_index(const struct checkout *checkout, const struct entries *inde
 	return write_entries(checkout->repository, NOTE_INDEX, checkout->git_dir, index);
 }
 
+int base_read_seen(const struct checkout *checkout, struct entries *seen)
+{
+	int found = read_entries(checkout->repository, NOTE_SEEN, checkout->git_dir, seen);
+
+	return found < 0 ? found : 0;
+}
+
+int base_write_seen(const struct checkout *checkout, const struct entries *seen)
+{
+	return write_entries(checkout->repository, NOTE_SEEN, checkout->git_dir, seen);
+}
+
 int base_forget(const struct repository *repository)
 {
 	struct store *store = store_of(repository);
@@ -108,7 +120,7 @@ int base_forget(const struct repository *repository)
 	FOR_EACH_CHECKOUT(checkout, repository)
 		if (!err)
 			err = store_drop_note(store, NOTE_CHECKOUT, checkout->git_dir)
-				      ?: store_drop_note(store, NOTE_INDEX, checkout->git_dir);
+				      ?: store_drop_note(store, NOTE_INDEX, checkout->git_dir) ?: store_drop_note(store, NOTE_SEEN, checkout->git_dir);
 	return err;
 }
 

@@ -23,6 +23,7 @@ struct standing {
 /* These need both mirrors open. */
 int base_read_refs(struct repository *repository, struct entries *refs);
 int base_read_index(struct checkout *checkout, struct entries *index);
+int base_read_seen(const struct checkout *checkout, struct entries *seen);
 int standing_read(struct standing *standing, struct checkout *checkout, const struct entries *base_refs);
 void standing_free(struct standing *standing);
 
@@ -34,6 +35,7 @@ bool base_is_overtaken(struct repository *repository, struct object_id base, str
 int base_write_refs(const struct repository *repository, const struct entries *refs);
 int base_write_head(const struct checkout *checkout, const struct head *head);
 int base_write_index(const struct checkout *checkout, const struct entries *index);
+int base_write_seen(const struct checkout *checkout, const struct entries *seen);
 int base_forget(const struct repository *repository);
 
 /* The files in a git directory that tell of an unfinished operation, and then those that go with one. */

@@ -120,13 +120,22 @@ static int follow_refs(struct repository *repository, struct entries *base, cons
 	return mirror_write_refs(ours, &moves, "moved on the host");
 }
 
-/* The host's logs show through, as far as the sandbox has not written its own. */
+/*
+ * The host's logs show through, as far as the sandbox has not written its own. A file is STORE_HELD as long
+ * as it has nothing of a guest's.
+ */
 static int write_back(const struct mirror_change *change, void *review)
 {
-	if (change->is_log)
-		return 0;
-	return change->file->is.mode ? put_held(review, change->path, S_IFREG | 0644, change->file)
-				     : put_whiteout(review, change->path);
+	AUTO_SHOWN struct shown old = {0}, new = {0};
+	int err;
+
+	if (change->is_log || !change->file->is.mode)
+		return change->is_log ? 0 : put_whiteout(review, change->path);
+	err = shown_at(review, change->path, &old)
+		      ?: put_held(review, change->path, S_IFREG | 0644, change->file);
+	if (err || !old.id || old.flags & STORE_HELD)
+		return err;
+	return shown_at(review, change->path, &new) ?: put_flag(review, &new, change->path, false);
 }
 
 /* What follow_git() knows of the repositories that it has been through. */
@@ -176,13 +185,14 @@ static bool has_note(const struct round *round, enum note_kind kind, const char 
 	return store_get_note(round->review->store, kind, path, NULL) > 0;
 }
 
-/* A submodule goes with its superproject, which may have to keep it. */
-static bool is_asked_for(const struct round *round, const struct repository *repository)
+/* A submodule is taken with its superproject, which may have to keep it. */
+static bool is_asked_for(const struct round *round, const struct repository *repository, bool is_taken)
 {
 	const struct checkout *above = repository->checkouts->above;
 
-	return (round->taken && strcmp(round->taken, repository->common) == 0) || round->is_pinned ||
-	       (above && entries_find(&round->followed, above->git_dir));
+	if (round->taken && strcmp(round->taken, repository->common) == 0)
+		return true;
+	return above ? !is_taken && entries_find(&round->followed, above->git_dir) : round->is_pinned;
 }
 
 /* Git inside may have taken in the host's commits meanwhile. */
@@ -197,11 +207,12 @@ static bool may_catch_up(const struct repository *repository)
 static int visit(struct round *round, struct repository *repository)
 {
 	AUTO_BUFFER struct buffer then = {0}, now = {0};
-	bool is_asked = is_asked_for(round, repository);
+	bool is_taken = has_note(round, NOTE_REPOSITORY, repository->common);
+	bool is_asked = is_asked_for(round, repository, is_taken);
 	int err;
 
-	if (repository->is_new || !(is_asked || has_note(round, NOTE_REPOSITORY, repository->common) ||
-				    has_note(round, NOTE_CHECKOUT, repository->checkouts->git_dir)))
+	if (repository->is_new ||
+	    !(is_asked || is_taken || has_note(round, NOTE_CHECKOUT, repository->checkouts->git_dir)))
 		return 0;
 	describe_host(repository, &now);
 	store_get_note(round->review->store, NOTE_WATCH, repository->common, &then);

@@ -27,7 +27,7 @@ void follow_for_run(const struct policy *policy, const struct sandbox *sandbox, 
 /* follow_checkout.c: brings one checkout up to date in its mirror, and tells whether it stays behind. */
 struct following {
 	struct checkout *checkout;
-	const struct entries *base_refs;
+	struct entries *base_refs;
 	bool is_pinned, must_stay;
 	struct entries *kept;  /* gains the paths that changes/keep.h holds */
 	struct entries *stays; /* gains the branch that must not move under it */

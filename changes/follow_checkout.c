@@ -8,6 +8,13 @@
 #include "changes/put.h"
 #include "changes/text.h"
 
+enum {
+	SEEN_MAX = 8,
+	/* The numbers are part of the store's format. */
+	SEEN_AS_HEAD = 1,
+	SEEN_AS_BRANCH = 2,
+};
+
 static bool read_blob(struct mirror *mirror, const struct entry *entry, struct buffer *text)
 {
 	return entry && S_ISREG(entry->mode) && !entry->flags &&
@@ -154,6 +161,66 @@ static int stay(struct following *following, const struct standing *standing, st
 	return err ? err : base_write_head(checkout, &head);
 }
 
+static void add_seen(struct entries *seen, struct object_id id, unsigned flag)
+{
+	const struct entry *known = entries_find(seen, id.text);
+	struct entry entry = {.flags = flag | (known ? known->flags : 0), .id = id};
+
+	entries_set(seen, id.text, NULL);
+	if (HASH_COUNT(seen->table) >= SEEN_MAX)
+		entries_set(seen, seen->table->name, NULL);
+	if (*id.text)
+		entries_set(seen, id.text, &entry);
+}
+
+/* The files, HEAD and branch come to build on a commit that the host has been at. */
+static int catch_up_with(struct following *following, struct standing *it, const struct entry *seen,
+			 struct entries *base)
+{
+	struct checkout *checkout = following->checkout;
+	struct standing then = *it;
+	AUTO_ENTRIES struct entries moved = {0}, kept = {0};
+
+	if (seen->flags & SEEN_AS_BRANCH && it->has_diverged &&
+	    base_is_overtaken(checkout->repository, it->branch_base, seen->id, it->ours.id))
+		entries_set(following->base_refs, it->ours.branch, &(struct entry){.id = seen->id});
+	if (!(seen->flags & SEEN_AS_HEAD) || id_equal(seen->id, it->base.id) ||
+	    id_equal(seen->id, it->host.id) ||
+	    !base_is_overtaken(checkout->repository, it->base.id, seen->id, it->ours.id))
+		return 0;
+	then.host.id = seen->id;
+	then.host_has_moved = true;
+	then.host_is_unfinished = false;
+	return keep_find_moved(checkout, &then, base, &moved) ?: (following->is_pinned ? 0 : keep_files(checkout, &then, &moved, &kept))
+		       ?: keep_catch_up(checkout, &moved, base) ?: base_write_head(checkout, &(struct head){it->base.branch, seen->id});
+}
+
+/* Git inside may have rebased onto a commit of the host's that the host has left or rewritten by now. */
+static int read_standing(struct following *following, struct standing *standing, struct entries *base)
+{
+	struct checkout *checkout = following->checkout;
+	AUTO_ENTRIES struct entries seen = {0};
+	int err = standing_read(standing, checkout, following->base_refs) ?: base_read_seen(checkout, &seen);
+
+	FOR_EACH_ENTRY(commit, &seen) {
+		if (err || standing->is_unfinished ||
+		    (id_equal(commit->id, standing->host.id) && !standing->has_diverged))
+			continue;
+		err = catch_up_with(following, standing, commit, base);
+		standing_free(standing);
+		err = err ? err : standing_read(standing, checkout, following->base_refs);
+	}
+	if (err || checkout->is_new)
+		return err;
+	if (!standing->has_history || !(standing->host_has_moved || standing->has_diverged))
+		entries_free(&seen);
+	if (standing->has_history && standing->host_has_moved)
+		add_seen(&seen, standing->host.id, SEEN_AS_HEAD);
+	if (standing->has_diverged)
+		add_seen(&seen, standing->branch_tip, SEEN_AS_BRANCH);
+	return base_write_seen(checkout, &seen);
+}
+
 /* Conflicts of its own cannot be laid over another index. */
 static bool has_own_conflicts(const struct entries *ours, const struct entries *base)
 {
@@ -169,8 +236,8 @@ int follow_checkout(struct following *following)
 	AUTO_STANDING struct standing standing = {0};
 	AUTO_ENTRIES struct entries base = {0};
 	const struct entries *ours, *host;
-	int err = standing_read(&standing, checkout, following->base_refs) ?: base_read_index(checkout, &base)
-			  ?: index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
+	int err = base_read_index(checkout, &base) ?: index_read(checkout, SIDE_SANDBOX, &ours)
+			  ?: index_read(checkout, SIDE_HOST, &host) ?: read_standing(following, &standing, &base);
 
 	if (err)
 		return err;

@@ -184,6 +184,31 @@ static bool is_included(const struct repository *repository, const struct string
 	return !paths->count;
 }
 
+/* Whether a guest has written any file in the git directory. Asking git takes far longer. */
+static int is_touched(const struct review *review, const struct shown *git_dir)
+{
+	AUTO_BUFFER struct buffer ids = {0};
+	int result = buffer_append(&ids, &git_dir->id, sizeof(git_dir->id));
+
+	for (size_t i = 0; !result && i < ids.size / sizeof(int64_t); i++) {
+		AUTO_SHOWN struct shown directory = {0};
+		AUTO_STRINGS struct strings names = {0};
+
+		result = shown_node(review, ((int64_t *)ids.data)[i], &directory)
+				 ?: shown_list_layer(review, &directory, &names);
+		for (size_t j = 0; !result && j < names.count; j++) {
+			AUTO_SHOWN struct shown file = {0};
+
+			result = shown_below(review, &directory, names.items[j], &file);
+			if (!result && file.id)
+				result = S_ISDIR(file.is.mode)
+						 ? buffer_append(&ids, &file.id, sizeof(file.id))
+						 : !(file.flags & STORE_HELD);
+		}
+	}
+	return result;
+}
+
 int imports_plan(struct change_set *set, const struct strings *paths, bool is_forced, struct import **list)
 {
 	int err = 0;
@@ -194,6 +219,10 @@ int imports_plan(struct change_set *set, const struct strings *paths, bool is_fo
 
 		err = shown_at(set->review, repository->common, &common);
 		if (!err && common.id && S_ISDIR(common.is.mode) && is_included(repository, paths))
+			err = repository->checkouts->above && !repository->is_new
+				      ? is_touched(set->review, &common)
+				      : 1;
+		if (err > 0)
 			err = add_import(set, repository, is_forced, list);
 	}
 	return err;

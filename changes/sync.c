@@ -117,8 +117,17 @@ static int merge_edits(const struct review *review)
 	return err;
 }
 
+static int lift_and_follow(const struct review *review)
+{
+	bool was_pinned = store_is_pinned(review->store);
+	int err = follow_soon(review) ?: follow_git(review, NULL);
+
+	return err || !was_pinned ? err : pin_lift(review) ?: follow_soon(review) ?: follow_git(review, NULL);
+}
+
 int sync_files(const struct review *review)
 {
-	return edit_end(review, edit_begin(review) ?: follow_git(review, NULL) ?: pin_lift(review) ?: follow_soon(review)
-					?: follow_git(review, NULL) ?: adopt_hosts_branches(review) ?: merge_edits(review));
+	int err = edit_begin(review) ?: lift_and_follow(review) ?: adopt_hosts_branches(review) ?: merge_edits(review);
+
+	return edit_end(review, err);
 }

@@ -45,15 +45,20 @@ static bool has_foreign_file(const struct journal *done, const char *directory)
 	return false;
 }
 
+/* Any checkout of the repository can read an index, and a work tree beside the workspace is none of ours. */
 static bool has_other_entries(struct unapply *unapply, const struct step *step)
 {
 	AUTO_FREE char *saved = path_join(unapply->done.path, step_saved_name(step, "new").text);
 	AUTO_FREE char *git_dir = path_parent(step->path);
+	struct checkout *reader = NULL;
 
-	for (struct checkout *checkout = unapply->before.list; checkout; checkout = checkout->next)
+	for (struct checkout *checkout = unapply->before.list; checkout; checkout = checkout->next) {
 		if (strcmp(checkout->git_dir, git_dir) == 0)
 			return !index_files_agree(checkout, saved, step->path);
-	return true;
+		if (path_below(git_dir, checkout->repository->common))
+			reader = checkout;
+	}
+	return !reader || !index_files_agree(reader, saved, step->path);
 }
 
 static bool has_changed(struct unapply *unapply, const struct step *step)

@@ -113,6 +113,7 @@ static int prepare(const struct unapply *unapply)
 	const struct journal *done = &unapply->done;
 	const struct review *review = done->review;
 	AUTO_CHECKOUTS struct checkouts later = {0};
+	bool is_pinned = store_is_pinned(review->store);
 	int err = 0;
 
 	for (struct repository *it = unapply->before.repositories; !err && it; it = it->next)
@@ -126,9 +127,9 @@ static int prepare(const struct unapply *unapply)
 							: rebase_repository(done, it, &later);
 		err = err == -EBADMSG ? 0 : err;
 	}
-	for (const struct step *step = done->by_path; !err && store_is_pinned(review->store) && step;
-	     step = step->hh.next)
-		err = unapply_reverses(step) ? stop_holding(review, step) : 0;
+	for (const struct step *step = done->by_path; !err && step; step = step->hh.next)
+		if (unapply_reverses(step) && (is_pinned || step->flags & STEP_GIT_LOCKED))
+			err = stop_holding(review, step);
 	return err;
 }
 

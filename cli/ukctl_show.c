@@ -6,31 +6,50 @@
 #include "cli/ukctl_review.h"
 #include "cli/ukctl_screen.h"
 
-/* A merge is compared with each parent, since it can drop one side's changes without a conflict. */
 #define PATCH_OPTIONS "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color"
 
 enum {
 	OPTION_NO_PAGER
 };
 
-static int add_commits(const struct import *import, struct buffer *text, json_t *commits)
+/* A merge is compared with each parent, since it can drop one side's changes without a conflict. */
+static int log_patches(struct mirror *host, const char *walk, const struct buffer *revisions,
+		       struct buffer *text)
 {
-	struct mirror *host = import->repository->mirrors[SIDE_HOST];
-	AUTO_BUFFER struct buffer revisions = LARGE_BUFFER, list = LARGE_BUFFER;
-	int err = 0;
+	AUTO_BUFFER struct buffer patches = LARGE_BUFFER;
+	const struct git_call call = {GIT_WORDS("log", "--stdin", "--topo-order", "--reverse", walk,
+						"--no-decorate", "--no-notes", "-m", "--root", PATCH_OPTIONS),
+				      .input = revisions, .output = &patches};
 
-	import_list_revisions(import, &revisions);
-	if (revisions.size)
-		err = mirror_run(host, NULL,
-				 (struct git_call){GIT_WORDS("log", "--stdin", "--topo-order", "--reverse",
-							     "--no-decorate", "--no-notes", "-m", "--root",
-							     PATCH_OPTIONS),
-						   .input = &revisions, .output = text})
-			      ?: mirror_run(host, NULL,
-					    (struct git_call){GIT_WORDS("log", "--stdin", "--topo-order",
-									"--reverse", "-z",
-									"--format=%H%x00%an <%ae>%x00%s"),
-							      .input = &revisions, .output = &list});
+	return mirror_run(host, NULL, call) ?: buffer_append(text, patches.data, patches.size);
+}
+
+/* A partial clone may lack the old files of some commits. */
+static void add_one_by_one(struct mirror *host, const json_t *commits, size_t first, struct buffer *text)
+{
+	for (size_t i = first; i < json_array_size(commits); i++) {
+		const json_t *commit = json_array_get(commits, i);
+		AUTO_BUFFER struct buffer id = {0};
+
+		buffer_append_string(text, i > first ? "\n" : "");
+		buffer_printf(&id, "%s\n", ukctl_text_at(commit, "id"));
+		if (log_patches(host, "--no-walk", &id, text))
+			buffer_printf(text,
+				      "commit %sAuthor: %s\n\n    %s\n\nIts patch needs objects that only "
+				      "the remote has.\n",
+				      id.data, ukctl_text_at(commit, "author"),
+				      ukctl_text_at(commit, "subject"));
+	}
+}
+
+static int list_commits(const struct repository *repository, const struct buffer *revisions, json_t *commits)
+{
+	AUTO_BUFFER struct buffer list = LARGE_BUFFER;
+	const struct git_call call = {GIT_WORDS("log", "--stdin", "--topo-order", "--reverse", "-z",
+						"--format=%H%x00%an <%ae>%x00%s"),
+				      .input = revisions, .output = &list};
+	int err = mirror_run(repository->mirrors[SIDE_HOST], NULL, call);
+
 	for (const char *id = list.data, *end = id + list.size; id < end;) {
 		const char *author = id + strlen(id) + 1,
 			   *subject = author < end ? author + strlen(author) + 1 : end;
@@ -39,14 +58,32 @@ static int add_commits(const struct import *import, struct buffer *text, json_t 
 			break;
 		json_array_append_new(
 			commits,
-			must_allocate(json_pack("{s:o, s:o, s:o, s:o}", "path",
-						survey_json_path(import->repository->review,
-								 import->repository->checkouts->work_tree),
-						"id", ukctl_json_text(id), "author", ukctl_json_text(author),
-						"subject", ukctl_json_text(subject))));
+			must_allocate(json_pack(
+				"{s:o, s:o, s:o, s:o}", "path",
+				survey_json_path(repository->review, repository->checkouts->work_tree), "id",
+				ukctl_json_text(id), "author", ukctl_json_text(author), "subject",
+				ukctl_json_text(subject))));
 		id = subject + strlen(subject) + 1;
 	}
 	return err;
+}
+
+static int add_commits(const struct import *import, struct buffer *text, json_t *commits)
+{
+	struct mirror *host = import->repository->mirrors[SIDE_HOST];
+	AUTO_BUFFER struct buffer revisions = LARGE_BUFFER;
+	size_t first = json_array_size(commits);
+	int err;
+
+	import_list_revisions(import, &revisions);
+	if (!revisions.size)
+		return 0;
+	err = list_commits(import->repository, &revisions, commits)
+		      ?: log_patches(host, "--do-walk", &revisions, text);
+	if (err != -EBADMSG || !host->is_partial)
+		return err;
+	add_one_by_one(host, commits, first, text);
+	return 0;
 }
 
 static int add_staged(const struct import *import, const struct landing *landing, struct buffer *text)

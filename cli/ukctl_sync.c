@@ -13,31 +13,9 @@
 #include "cli/ukctl_review.h"
 #include "store/snapshot.h"
 
-/*
- * Takes the new base and the old one. Git would refuse to overwrite an untracked file, or to stash one that
- * is only meant to be added, so those are added first. Its stash does not keep what is staged, so we do.
- */
-static const char rebase_script[] =
-	"git() { command git -c core.hooksPath=/dev/null -c rebase.updateRefs=false -c "
-	"submodule.recurse=false \"$@\"; }\n"
-	"add() { git update-index --add --remove -z --stdin; }\n"
-	"git var GIT_COMMITTER_IDENT >/dev/null 2>&1 || export GIT_COMMITTER_NAME=ukctl "
-	"GIT_COMMITTER_EMAIL=ukctl@localhost\n"
-	"old=$(git rev-parse HEAD) && staged=$(git write-tree) || exit\n"
-	"git diff-files -z --name-only --diff-filter=A | add\n"
-	"git diff-index --cached -z --name-only --diff-filter=D --ignore-submodules \"$1\" |\n"
-	"  xargs -0r git --literal-pathspecs ls-files -z --others -- | add\n"
-	"saved=$(git diff-files --quiet || git diff-tree --quiet \"$old\" \"$staged\" || git stash create)\n"
-	"if said=$(git rebase -q --autostash --no-autosquash --rebase-merges --onto \"$1\" \"${2:---root}\" "
-	"2>&1) &&\n"
-	"  [ -z \"$(git ls-files --unmerged)\" ] && git reset -q &&\n"
-	"  { git diff-tree --quiet \"$old\" \"$staged\" ||\n"
-	"    git diff-tree -p --binary \"$old\" \"$staged\" | git apply --cached 2>/dev/null ||\n"
-	"    { git diff-tree -r -z --name-only --diff-filter=A \"$old\" \"$staged\" | add; false; }; }; then "
-	"exit 0; fi\n"
-	"[ -z \"$saved\" ] || git stash store -q -m 'staged before ukctl sync' \"$saved\"\n"
-	"[ -n \"$(git ls-files --unmerged)\" ] || git merge-base --is-ancestor \"$1\" HEAD || { echo "
-	"\"$said\" >&2; exit 2; }\n";
+static const char rebase_script[] = {
+#include "generated/ukctl_sync.inc"
+	0};
 
 /* With ukctl's own policy, since the user's files could make the workspace writable for real. */
 static _Noreturn void become_run(struct policy *policy, const struct rebase *rebase)
@@ -113,6 +91,14 @@ static bool is_in_conflict(const struct change *change)
 	return change->conflict && !change->ignored && !change->in_git_dir;
 }
 
+static bool is_behind(const struct survey *survey)
+{
+	for (const struct import *import = survey->imports; import; import = import->next)
+		if (import->refusal == REFUSAL_BOTH_MOVED)
+			return true;
+	return false;
+}
+
 static enum ukctl_status report(const struct invocation *call, bool is_unfinished)
 {
 	AUTO_SURVEY struct survey survey = {0};
@@ -122,7 +108,7 @@ static enum ukctl_status report(const struct invocation *call, bool is_unfinishe
 	if (survey_take(&survey, call, 0))
 		return UKCTL_ERROR;
 	conflicts = survey_json_changes(&survey, is_in_conflict);
-	is_done = !is_unfinished && !json_array_size(conflicts);
+	is_done = !is_unfinished && !json_array_size(conflicts) && !is_behind(&survey);
 	report = json_pack("{s:b, s:O}", "synced", is_done, "conflicts", conflicts);
 	if (!call->json)
 		survey_print_changes(&survey, is_in_conflict, false);
@@ -132,6 +118,9 @@ static enum ukctl_status report(const struct invocation *call, bool is_unfinishe
 	if (is_unfinished)
 		message("git has stopped in the sandbox; resolve the conflicts there, and go on as `git "
 			"status` says");
+	else if (is_behind(&survey))
+		message("the sandbox's commits are still not on top of the host's; sync again, or rebase "
+			"them inside");
 	else if (!is_done)
 		message("the conflicts are left in the sandbox; edit the marked lines there and `git add` "
 			"what git lists. For "

@@ -1,4 +1,4 @@
-# What is made at build time and compiled into ukrun: the loader's image and the seccomp filters.
+# What is made at build time and compiled into ukrun: the loader's image, the seccomp filters, and a script.
 GENERATED := $(BUILD)/generated
 
 # The loader runs without a C library, so it takes none of the user's flags, hardening or sanitizers.
@@ -12,6 +12,9 @@ $(GENERATED)/loader: $(wildcard guest/loader/* guest/arch/*) vfs/answer_table.h
 	$(CC) -I. $(WARNINGS) $(LOADER_FLAGS) -o $@ guest/loader/loader.c
 
 $(GENERATED)/loader.inc: $(GENERATED)/loader
+$(GENERATED)/ukctl_sync.inc: cli/ukctl_sync.sh
+$(GENERATED)/loader.inc $(GENERATED)/ukctl_sync.inc:
+	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 TABLE_SOURCES := supervisor/generate/allowed.c syscalls/native.c syscalls/table.c
@@ -26,8 +29,9 @@ $(GENERATED)/make-%: supervisor/generate/%.c $(TABLE_SOURCES) $(TABLE_HEADERS)
 $(FILTERS): $(GENERATED)/%_filter.inc: $(GENERATED)/make-filter
 	$< $* >$@
 
+$(BUILD)/cli/ukctl_sync.o: $(GENERATED)/ukctl_sync.inc
 $(BUILD)/guest/loader_file.o: $(GENERATED)/loader.inc
 $(BUILD)/supervisor/filter.o $(BUILD)/netstack/relay/confine.o $(BUILD)/supervisor/unwind/main.o: $(FILTERS)
 
 .PHONY: generated
-generated: $(GENERATED)/loader.inc $(FILTERS)
+generated: $(GENERATED)/loader.inc $(GENERATED)/ukctl_sync.inc $(FILTERS)

@@ -12,6 +12,7 @@ enum note_kind {
 	NOTE_REMOVED = 5,    /* a file that apply has deleted and git does not have */
 	NOTE_KEPT = 6,       /* a file that the host's commits have changed: its checkout's git directory */
 	NOTE_INDEX = 7,      /* the git directory of a work tree: the host's index that it builds on */
+	NOTE_SEEN = 8,       /* the same directory: the commits to which the host has moved since */
 };
 
 int store_put_note(struct store *store, enum note_kind kind, const char *path, const struct buffer *value);

@@ -64,7 +64,9 @@ def test_a_throw_away_run_keeps_its_checkout_too(site):
 def test_a_directory_of_the_hosts_commit_can_be_made_inside(site):
     site.guest(COMMIT)
     site.host(MOVE)
-    assert site.guest("mkdir n; ls n; touch n/own; git status --porcelain -uall") == "?? n/own\n"
+    assert site.guest("mkdir n; ls n; touch n/own; git status --porcelain -uall; mkdir m; touch m/own") == "?? n/own\n"
+    site.host("mkdir -p m/deep; touch m/x m/deep/y; git add m; git commit -qm m")
+    assert site.guest("ls m") == "own\n"
 
 
 def test_a_kept_file_that_is_deleted_inside_stays_deleted(site):
@@ -106,6 +108,15 @@ def test_a_rebase_inside_is_as_good_as_sync(site):
     site.guest("git rebase -q main")
     assert ukctl(site, "apply").splitlines()[0] == "M a"
     assert site.host(f"git status -sb; {ENDS}") == "## agent\nours 1 line 10 host 20\n"
+
+
+def test_sync_again_after_the_host_has_rewritten_its_commit(site):
+    site.guest(f"git checkout -qb agent; {COMMIT}")
+    site.host(MOVE)
+    site.guest("git rebase -q main")
+    site.host("git rm -q n/new; git commit -q --amend -m amended")
+    ukctl(site, "sync")
+    assert site.guest("git log --format=%s; git status -s; ls") == "inside\namended\nfirst\na\nb\n"
 
 
 def test_sync_keeps_what_is_staged_edited_and_untracked(site):
