@@ -34,6 +34,21 @@ bool is_plain_name(const char *name)
 	return true;
 }
 
+char *relative_path(const char *from, const char *to)
+{
+	AUTO_FREE char *shared = string_copy(from);
+	AUTO_BUFFER struct buffer path = {0};
+
+	while (!path_below(to, shared)) {
+		char *above = path_parent(shared);
+
+		free(shared);
+		shared = above;
+		buffer_append_string(&path, "../");
+	}
+	return string_format("%s%s", path.data ?: "", path_below(to, shared));
+}
+
 int side_look(const struct review *review, enum side side, const char *path, struct shown *file)
 {
 	return (side == SIDE_HOST ? shown_on_host : shown_at)(review, path, file);
@@ -57,7 +72,7 @@ static struct repository *find_repository(const struct checkouts *all, const cha
 	return repository;
 }
 
-static struct checkout *find_checkout(const struct checkouts *all, const char *work_tree)
+struct checkout *checkouts_known_at(const struct checkouts *all, const char *work_tree)
 {
 	struct checkout *checkout = all->list;
 
@@ -95,7 +110,7 @@ static bool is_within_reach(const struct checkouts *all, const char *common)
 
 struct checkout *checkouts_at(struct checkouts *all, const char *directory)
 {
-	struct checkout *known = find_checkout(all, directory);
+	struct checkout *known = checkouts_known_at(all, directory);
 	AUTO_STRINGS struct strings dirs = known ? (struct strings){0} : repository_verified_dirs(directory);
 
 	if (!dirs.count ||
@@ -127,6 +142,12 @@ static char *read_pointer(const struct review *review, enum side side, const cha
 	return path_resolve(joined, no_link, NULL);
 }
 
+static bool may_get_git_dir(const struct review *review, const char *directory)
+{
+	return !type_at(review, SIDE_HOST, directory, ".git") &&
+	       !policy_classify_file(review->policy, directory, true);
+}
+
 /* A submodule's name may have slashes, and so could lead into the git directory of another. */
 static bool is_free_for_module(const struct review *review, const char *modules, const char *git_dir)
 {
@@ -137,7 +158,19 @@ static bool is_free_for_module(const struct review *review, const char *modules,
 		if (type_at(review, SIDE_HOST, above, "HEAD") || type_at(review, SIDE_SANDBOX, above, "HEAD"))
 			return false;
 	}
-	return !type_at(review, SIDE_HOST, "/", git_dir);
+	return true;
+}
+
+/* `git submodule deinit` leaves the repository, and takes away its way to the work tree. */
+static bool is_deinitialised(const struct review *review, const char *git_dir)
+{
+	AUTO_FREE char *path = path_join(git_dir, "config");
+	AUTO_STRINGS struct strings settings = {0};
+
+	return type_at(review, SIDE_HOST, git_dir, "HEAD") == S_IFREG &&
+	       !settings_read(review, SIDE_HOST, path, &settings) &&
+	       !settings_get(&settings, "core.worktree") &&
+	       !settings_get(&settings, "extensions.worktreeconfig");
 }
 
 static struct checkout *add_new_submodule(struct checkouts *all, const struct checkout *above,
@@ -148,13 +181,20 @@ static struct checkout *add_new_submodule(struct checkouts *all, const struct ch
 	AUTO_FREE char *embedded = path_join(directory, ".git");
 	AUTO_FREE char *named = read_pointer(review, SIDE_SANDBOX, directory, ".git", "gitdir: ");
 	const char *git_dir = named ?: embedded;
+	bool on_host;
+	struct checkout *checkout;
 
-	if (type_at(review, SIDE_HOST, directory, ".git") || find_repository(all, git_dir) ||
-	    type_at(review, SIDE_SANDBOX, git_dir, "HEAD") != S_IFREG ||
-	    policy_classify_file(review->policy, directory, true) ||
-	    (named && (strcmp(named, usual) != 0 || !is_free_for_module(review, modules, usual))))
+	if (named && (strcmp(named, usual) != 0 || !is_free_for_module(review, modules, usual)))
 		return NULL;
-	return append(all, directory, git_dir, git_dir, true);
+	if (type_at(review, SIDE_SANDBOX, git_dir, "HEAD") != S_IFREG || find_repository(all, git_dir) ||
+	    !may_get_git_dir(review, directory))
+		return NULL;
+	on_host = type_at(review, SIDE_HOST, "/", git_dir);
+	if (on_host && !is_deinitialised(review, git_dir))
+		return NULL;
+	checkout = append(all, directory, git_dir, git_dir, true);
+	checkout->repository->is_new = !on_host;
+	return checkout;
 }
 
 static void add_submodules(struct checkouts *all, struct checkout *above, enum side side)
@@ -167,13 +207,14 @@ static void add_submodules(struct checkouts *all, struct checkout *above, enum s
 		const char *key = settings.items[i], *path = settings.items[i + 1];
 		AUTO_FREE char *name = settings_subsection(key, "submodule", "path");
 		AUTO_FREE char *directory = path_join(above->work_tree, path);
-		struct checkout *found;
+		struct checkout *found = NULL;
 
-		if (!name || !is_plain_name(name) || !is_plain_name(path) || find_checkout(all, directory))
+		if (!name || !is_plain_name(name) || !is_plain_name(path) ||
+		    checkouts_known_at(all, directory))
 			continue;
-		found = type_at(all->review, SIDE_HOST, directory, ".git") ? checkouts_at(all, directory)
-									   : NULL;
-		if (!found && side == SIDE_SANDBOX)
+		if (type_at(all->review, SIDE_HOST, directory, ".git"))
+			found = checkouts_at(all, directory);
+		else if (side == SIDE_SANDBOX)
 			found = add_new_submodule(all, above, name, directory);
 		if (found) {
 			found->above = above;
@@ -194,51 +235,79 @@ static bool is_searched(const char *name)
 	return false;
 }
 
+/* Beside a workspace such as ~/.config/nvim, any new directory may be some program's settings. */
+static bool holds_settings(const char *directory)
+{
+	const char *name = path_below(directory, policy_find_home()) ?: directory;
+
+	return (*name == '.' || strstr(name, "/.")) && !strstr(name, "worktrees");
+}
+
+static bool holds_only_work_trees(const struct review *review, const char *directory)
+{
+	AUTO_STRINGS struct strings names = {0};
+
+	if (disk_list(directory, &names))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *other = path_join(directory, names.items[i]);
+
+		if (type_at(review, SIDE_HOST, other, ".git") != S_IFREG)
+			return false;
+	}
+	/* An empty one may be waiting for something else, unless its name tells. */
+	return names.count || !type_at(review, SIDE_HOST, "/", directory) ||
+	       strstr(basename(directory), "trees");
+}
+
 /* Beside the workspace is a new directory there, or one in a directory that holds only work trees. */
-static enum place place_of(const struct review *review, const char *work_tree)
+static bool is_beside(const struct review *review, const char *work_tree)
 {
 	AUTO_FREE char *around = path_parent(review->policy->workspace), *parent = path_parent(work_tree);
 	const char *name = path_below(work_tree, around);
-	AUTO_STRINGS struct strings others = {0};
 
-	if (path_below(work_tree, review->policy->workspace))
-		return PLACE_INSIDE;
-	if (!name || !around[1] || !is_plain_name(name) || is_searched(name) ||
-	    type_at(review, SIDE_HOST, "/", work_tree) ||
-	    policy_classify_file(review->policy, work_tree, true))
-		return PLACE_ELSEWHERE;
+	if (!name || !around[1] || holds_settings(around) || !is_plain_name(name) || is_searched(name) ||
+	    type_at(review, SIDE_HOST, "/", work_tree) || !may_get_git_dir(review, work_tree))
+		return false;
 	if (strcmp(parent, around) == 0)
-		return PLACE_BESIDE;
-	if (strchr(strchr(name, '/') + 1, '/') || disk_list(parent, &others))
-		return PLACE_ELSEWHERE;
-	for (size_t i = 0; i < others.count; i++) {
-		AUTO_FREE char *other = path_join(parent, others.items[i]);
+		return true;
+	return !strchr(path_below(parent, around), '/') && holds_only_work_trees(review, parent);
+}
 
-		if (type_at(review, SIDE_HOST, other, ".git") != S_IFREG)
-			return PLACE_ELSEWHERE;
-	}
-	return others.count || !type_at(review, SIDE_HOST, "/", parent) ? PLACE_BESIDE : PLACE_ELSEWHERE;
+/* Whether the host has a work tree with this git directory, and not just what `git worktree prune` removes.
+ */
+static bool is_in_use(const struct review *review, const char *git_dir)
+{
+	AUTO_FREE char *link = read_pointer(review, SIDE_HOST, git_dir, "gitdir", "");
+
+	if (!link)
+		return type_at(review, SIDE_HOST, "/", git_dir);
+	return path_exists("/", link) || type_at(review, SIDE_HOST, git_dir, "locked");
 }
 
 static void add_work_tree(struct checkouts *all, const struct repository *repository, const char *git_dir)
 {
 	const struct review *review = all->review;
-	bool on_host = type_at(review, SIDE_HOST, "/", git_dir);
+	bool on_host = is_in_use(review, git_dir);
 	AUTO_FREE char *link =
 		read_pointer(review, on_host ? SIDE_HOST : SIDE_SANDBOX, git_dir, "gitdir", "");
 	AUTO_FREE char *work_tree = link ? path_parent(link) : NULL;
 	const char *inside = link ? path_below(work_tree, review->policy->workspace) : NULL;
 	AUTO_SHOWN struct shown top = {0}, dot_git = {0};
+	struct checkout *checkout;
 
-	if (on_host && inside)
+	/* One that the sandbox has removed is only files that go. */
+	if (on_host && inside && type_at(review, SIDE_SANDBOX, git_dir, "HEAD"))
 		checkouts_at(all, work_tree);
-	if (on_host || !link || find_checkout(all, work_tree) || shown_anywhere(review, work_tree, &top) ||
-	    shown_below(review, &top, ".git", &dot_git) || !dot_git.id || !S_ISREG(dot_git.is.mode))
+	if (on_host || !link || checkouts_known_at(all, work_tree) ||
+	    shown_anywhere(review, work_tree, &top) || shown_below(review, &top, ".git", &dot_git) ||
+	    !dot_git.id || !S_ISREG(dot_git.is.mode))
 		return;
-	if (inside && (!is_plain_name(inside) || type_at(review, SIDE_HOST, work_tree, ".git") ||
-		       policy_classify_file(review->policy, work_tree, true)))
+	if (inside && (!is_plain_name(inside) || !may_get_git_dir(review, work_tree)))
 		return;
-	append(all, work_tree, git_dir, repository->common, true)->place = place_of(review, work_tree);
+	checkout = append(all, work_tree, git_dir, repository->common, true);
+	if (!inside)
+		checkout->place = is_beside(review, work_tree) ? PLACE_BESIDE : PLACE_ELSEWHERE;
 }
 
 static int add_work_trees(struct checkouts *all, const struct repository *repository)
@@ -295,7 +364,7 @@ int checkouts_find(struct checkouts *all, const struct review *review)
 	err = add_relatives(all, all->list)
 		      ?: store_each_note(review->store, NOTE_REPOSITORY, add_noted, &noted);
 	for (size_t i = 0; !err && i < noted.count; i++)
-		if (path_below(noted.items[i], workspace) && !find_checkout(all, noted.items[i]))
+		if (path_below(noted.items[i], workspace) && !checkouts_known_at(all, noted.items[i]))
 			err = add_relatives(all, checkouts_at(all, noted.items[i]));
 	return err;
 }

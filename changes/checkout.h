@@ -43,7 +43,7 @@ struct checkout {
 	char *submodule;        /* its name there */
 	char *work_tree;
 	char *git_dir; /* has HEAD and the index */
-	bool is_new;
+	bool is_new; /* the host lacks the work tree's `.git`, though it may have a submodule's repository */
 	enum place place;
 	struct entries indexes[2]; /* see changes/index.h */
 	bool has_index[2];
@@ -60,7 +60,8 @@ struct checkouts {
 /* Finds the workspace's own, the submodules at any depth, the other work trees, and those with notes. */
 int checkouts_find(struct checkouts *all, const struct review *review);
 
-/* The one whose work tree is `directory`, which it adds if the host has one there. Or NULL. */
+/* The one with that work tree, or NULL. The second adds it if the host has one there. */
+struct checkout *checkouts_known_at(const struct checkouts *all, const char *work_tree);
 struct checkout *checkouts_at(struct checkouts *all, const char *directory);
 void checkouts_free(struct checkouts *all);
 
@@ -70,6 +71,9 @@ int side_look(const struct review *review, enum side side, const char *path, str
 /* Whether a path that git or a guest has given is relative, normal and outside any git directory. */
 bool is_plain_name(const char *name);
 bool name_means_git(const char *name);
+
+/* The way from a directory to a path, as git's pointers have it. The caller frees it. */
+char *relative_path(const char *from, const char *to);
 
 static inline bool same_branch(const char *a, const char *b)
 {

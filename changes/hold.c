@@ -1,6 +1,7 @@
 /* Which changes stay in the sandbox: those that would run code on the host, or touch its secrets. */
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/resolve.h"
 #include "changes/set.h"
 #include "policy/files.h"
 #include "policy/git.h"
@@ -80,19 +81,54 @@ static int shapes_bare_repository(const struct review *review, const struct chan
 		       ?: either_has(review, change->parent, "commondir");
 }
 
-static int is_protected(const struct review *review, const struct change *change)
+/* The same place in the workspace, if the change is in another work tree of its repository. Or NULL. */
+static char *find_twin(const struct change_set *set, const struct change *change)
+{
+	const struct checkout *own = set->items[0]->checkout, *checkout = change->checkout;
+
+	if (!own || !checkout || checkout == own || checkout->repository != own->repository ||
+	    change->in_git_dir)
+		return NULL;
+	return path_join(own->work_tree, path_below(change->path, checkout->work_tree));
+}
+
+static bool is_copy_of(const struct review *review, const struct change *change, const char *path)
+{
+	AUTO_SHOWN struct shown host = {0};
+
+	if (shown_on_host(review, path, &host) || (host.is.mode ^ change->mode) & (S_IFMT | S_IXUSR))
+		return false;
+	return S_ISDIR(change->mode) ||
+	       (S_ISREG(change->mode) && shown_same_content(review, &change->ours, &host));
+}
+
+static bool has_protected_name(const struct review *review, const struct change *change, const char *path)
 {
 	bool is_directory = S_ISDIR(change->mode ? change->mode : change->host.is.mode);
 
-	if (change->in_git_dir || (change->parent->hold == HOLD_PROTECTED && S_ISDIR(change->parent->mode)) ||
-	    policy_classify_file(review->policy, change->path, is_directory) & FILE_PROTECTED)
+	return path && policy_classify_file(review->policy, path, is_directory) & FILE_PROTECTED;
+}
+
+/*
+ * Work trees share settings such as core.hooksPath, so what is protected in the workspace is in each. But a
+ * new one may have copies of the workspace's own.
+ */
+static int is_protected(const struct change_set *set, const struct change *change)
+{
+	const struct review *review = set->review;
+	AUTO_FREE char *twin = find_twin(set, change);
+
+	if (change->in_git_dir || (change->parent->hold == HOLD_PROTECTED && S_ISDIR(change->parent->mode)))
+		return 1;
+	if ((has_protected_name(review, change, change->path) || has_protected_name(review, change, twin)) &&
+	    !(twin && change->checkout->is_new && is_copy_of(review, change, twin)))
 		return 1;
 	return shapes_bare_repository(review, change);
 }
 
 int change_find_hold(struct change_set *set, struct change *change)
 {
-	int protected = is_protected(set->review, change);
+	int protected = is_protected(set, change);
 
 	if (protected < 0)
 		return protected;

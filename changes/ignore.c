@@ -103,20 +103,34 @@ static int lay_out(struct asking *asking)
 	return err ? err : asking->names.error;
 }
 
+static int make_git_dir(const struct asking *asking)
+{
+	AUTO_FREE char *settings = string_format("[core]\n\tignoreCase = %d\n", asking->ignores_case);
+	int err = scratch_make_way(&asking->scratch, "git/objects/")
+			  ?: scratch_make_way(&asking->scratch, "git/refs/");
+
+	if (!err)
+		err = scratch_write_text(&asking->scratch, "git/HEAD", "ref: refs/heads/main\n");
+	return err ? err : scratch_write_text(&asking->scratch, "git/config", settings);
+}
+
 static int ask(struct asking *asking, struct buffer *answer)
 {
 	const char *path = asking->scratch.path;
 	AUTO_FREE char *git_dir = string_format("GIT_DIR=%s/git", path), *tree = path_join(path, "tree");
 	AUTO_FREE char *global = string_format("core.excludesFile=%s/global", path);
-	int result = scratch_make_way(&asking->scratch, "git/objects/") ?: scratch_make_way(&asking->scratch, "git/refs/")
-			     ?: scratch_write_text(&asking->scratch, "git/HEAD", "ref: refs/heads/main\n")
-			     ?: git_run(asking->set->review->policy,
-					&(struct git_call){GIT_WORDS("-c", global, "-c", asking->ignores_case ? "core.ignoreCase=true" : "core.ignoreCase=false",
-								     "check-ignore", "--no-index", "-z", "--stdin"),
-							   GIT_WORDS(git_dir, "GIT_FLUSH=0"), GIT_WORDS(path), .directory = tree,
-							   .input = &asking->names, .output = answer});
+	const struct git_call call = {GIT_WORDS("-c", global, "check-ignore", "--no-index", "-z", "--stdin"),
+				      GIT_WORDS(git_dir, "GIT_FLUSH=0"),
+				      GIT_WORDS(path),
+				      .directory = tree,
+				      .input = &asking->names,
+				      .output = answer};
+	int result = make_git_dir(asking) ?: git_run(asking->set->review->policy, &call);
 
-	return result > 1 ? -EBADMSG : result < 0 ? result : 0;
+	/* 1 says that nothing is ignored. */
+	if (result > 1)
+		return -EBADMSG;
+	return result < 0 ? result : 0;
 }
 
 /* Any doubt leaves a file to be applied. */
@@ -131,9 +145,12 @@ static bool is_tracked(struct checkout *checkout, const char *name)
 static int mark_checkout(struct asking *asking, const struct buffer *users)
 {
 	AUTO_BUFFER struct buffer answer = LARGE_BUFFER;
-	int err = scratch_make(&asking->scratch, asking->set->review) ?: add_outer_rules(asking, users) ?: lay_out(asking)
-			  ?: asking->has_rules ? ask(asking, &answer) : 0;
+	int err = scratch_make(&asking->scratch, asking->set->review);
 
+	if (!err)
+		err = add_outer_rules(asking, users) ?: lay_out(asking);
+	if (!err && asking->has_rules)
+		err = ask(asking, &answer);
 	for (size_t at = 0; !err && at < answer.size; at += strlen(answer.data + at) + 1) {
 		const char *name = answer.data + at + strspn(answer.data + at, ".") + 1;
 		AUTO_FREE char *path = at + 2 < answer.size ? path_join(asking->top, name) : NULL;

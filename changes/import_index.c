@@ -54,9 +54,11 @@ int import_plan_index(struct import *import, struct landing *landing)
 	struct checkout *checkout = landing->checkout;
 	AUTO_ENTRIES struct entries base = {0}, changes = {0};
 	AUTO_BUFFER struct buffer wanted = LARGE_BUFFER;
-	const struct entries *ours, *host;
-	int err = base_read_index(checkout, &base) ?: index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
+	const struct entries *ours = NULL, *host = NULL;
+	int err = index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
 
+	if (!err)
+		err = base_read_index(checkout, &base);
 	if (err)
 		return err;
 	entries_compare(&base, ours, entry_same, &changes);

@@ -63,18 +63,16 @@ static int stage_large_file(const struct import *import, struct journal *journal
 	struct object_id id = digest_sha256(journal->review, file);
 	AUTO_FREE char *place = string_format("%s/lfs/objects/%.2s/%.2s/%s", import->repository->common,
 					      id.text, id.text + 2, id.text);
-	int err;
 
 	if (strcmp(path, place) != 0) {
 		message("left %s in the sandbox: its content does not match its name", path);
 		return 0;
 	}
-	err = path_exists("/", path)
-		      ? 0
-		      : import_put(journal, path, (struct source){S_IFREG | 0644, .file = file}, false,
-				   object_flags(import));
 	journal_add_edit(journal, path, STEP_FORGET);
-	return err;
+	if (path_exists("/", path))
+		return 0;
+	return import_put(journal, path, (struct source){S_IFREG | 0644, .file = file}, false,
+			  object_flags(import));
 }
 
 static int stage_large_files(const struct import *import, struct journal *journal)
@@ -90,9 +88,9 @@ static int stage_large_files(const struct import *import, struct journal *journa
 		AUTO_STRINGS struct strings names = {0};
 		AUTO_SHOWN struct shown file = {0};
 
-		err = shown_at(journal->review, paths.items[i], &file)
-			      ?: is_last_level ? 0
-					       : shown_list_layer(journal->review, &file, &names);
+		err = shown_at(journal->review, paths.items[i], &file);
+		if (!err && !is_last_level)
+			err = shown_list_layer(journal->review, &file, &names);
 		if (names.count)
 			journal_add_edit(journal, paths.items[i], STEP_ADOPT_WHOLE);
 		if (!err && is_last_level && file.id && S_ISREG(file.is.mode))
@@ -108,16 +106,14 @@ static int stage_change(const struct mirror_change *change, void *data)
 {
 	struct journal *journal = data;
 	const struct source source = {change->file->is.mode ? S_IFREG | 0644 : 0, .file = change->file};
+	bool is_index = strcmp(basename(change->path), "index") == 0 && !strstr(change->path, "/refs/");
 	struct store_version now;
 	int err = disk_look(change->path, &now, NULL);
 
 	if (err || (!change->is_log && !version_equal(&now, &change->before)))
 		return err ? err : -ESTALE;
 	return import_put(journal, change->path, source, change->is_log,
-			  STEP_GIT_LOCKED | (strcmp(basename(change->path), "index") == 0 &&
-							     !strstr(change->path, "/refs/")
-						     ? STEP_INDEX
-						     : 0));
+			  STEP_GIT_LOCKED | (is_index ? STEP_INDEX : 0));
 }
 
 static int stage_directories(const struct import *import, struct journal *journal)
@@ -163,8 +159,8 @@ static int release_objects(struct repository *repository, struct journal *journa
 
 static int release_git_dir(const char *git_dir, bool common, struct journal *journal)
 {
-	static const char *const others[] = {"logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG",
-					     "index.parked"};
+	static const char *const others[] = {"logs",           "ORIG_HEAD",    "FETCH_HEAD",
+					     "COMMIT_EDITMSG", "index.parked", "shallow"};
 	AUTO_STRINGS struct strings names = {0};
 	AUTO_SHOWN struct shown directory = {0};
 	int err = shown_at(journal->review, git_dir, &directory)
@@ -215,22 +211,22 @@ static int release(const struct import *import, struct journal *journal)
 	return err ? err : release_objects(import->repository, journal);
 }
 
-/* A ref that git has written as a file of its own would hide what the host has packed since. */
-static int check_packed_refs(const struct import *import)
-{
-	return import->updates && !mirror_is_current(import->repository->mirrors[SIDE_HOST], "packed-refs")
-		       ? -ESTALE
-		       : 0;
-}
-
 int import_stage(struct import *import, struct journal *journal)
 {
-	const struct repository *repository = import->repository;
+	const struct mirror *host = import->repository->mirrors[SIDE_HOST];
+	int err = 0;
 
 	if (import->obstacle)
 		return 0;
-	return (repository->is_new ? stage_directories(import, journal) : 0) ?: stage_objects(import, journal)
-		       ?: stage_large_files(import, journal) ?: import_stage_settings(import, journal)
-		       ?: mirror_each_change(repository->mirrors[SIDE_HOST], stage_change, journal)
-		       ?: check_packed_refs(import) ?: import->is_released ? release(import, journal) : 0;
+	if (import->repository->is_new)
+		err = stage_directories(import, journal);
+	if (!err)
+		err = stage_objects(import, journal) ?: stage_large_files(import, journal);
+	if (!err)
+		err = import_stage_settings(import, journal)
+			      ?: mirror_each_change(host, stage_change, journal);
+	/* A ref that git has written as a file of its own would hide what the host has packed since. */
+	if (!err && import->updates && !mirror_is_current(host, "packed-refs"))
+		err = -ESTALE;
+	return err || !import->is_released ? err : release(import, journal);
 }

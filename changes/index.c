@@ -42,22 +42,36 @@ static int mark_intended(struct mirror *mirror, const struct checkout *checkout,
 static int list(struct mirror *mirror, const struct checkout *checkout, const char *const *variables,
 		struct entries *index)
 {
+	const char *const *words = GIT_WORDS("ls-files", "-z", "-s", "-v");
 	AUTO_BUFFER struct buffer text = LARGE_BUFFER;
+	int err = mirror_run(mirror, checkout, (struct git_call){words, variables, .output = &text});
 
-	return mirror_run(mirror, checkout,
-			  (struct git_call){GIT_WORDS("ls-files", "-z", "-s", "-v"), variables, .output = &text})
-		       ?: entries_parse(index, &text, FORMAT_INDEX) ?: mark_intended(mirror, checkout, variables, index);
+	return err ?: entries_parse(index, &text, FORMAT_INDEX) ?: mark_intended(mirror, checkout, variables, index);
+}
+
+/* Whether the other side's has been read, and neither mirror has another file than that. */
+static bool is_known(const struct checkout *checkout, enum side side)
+{
+	struct mirror *const *mirrors = checkout->repository->mirrors;
+	AUTO_FREE char *name = mirror_name(checkout, "index");
+
+	return checkout->has_index[!side] && !checkout->is_new &&
+	       mirror_copies_agree(mirrors[SIDE_HOST], mirrors[SIDE_SANDBOX], name);
 }
 
 int index_read(struct checkout *checkout, enum side side, const struct entries **index)
 {
 	struct mirror *mirror;
-	int err = 0;
+	int err;
 
 	*index = &checkout->indexes[side];
-	if (!checkout->has_index[side] && !(checkout->is_new && side == SIDE_HOST))
-		err = mirror_open(checkout->repository, side, &mirror)
-			      ?: list(mirror, checkout, NULL, &checkout->indexes[side]);
+	if (checkout->has_index[side] || (checkout->is_new && side == SIDE_HOST))
+		return 0;
+	err = mirror_open(checkout->repository, side, &mirror);
+	if (!err && is_known(checkout, side))
+		entries_copy(&checkout->indexes[side], &checkout->indexes[!side]);
+	else if (!err)
+		err = list(mirror, checkout, NULL, &checkout->indexes[side]);
 	checkout->has_index[side] = !err;
 	return err;
 }
@@ -119,16 +133,20 @@ static int set_entries(struct mirror *mirror, const struct checkout *checkout, c
 
 int index_change(struct mirror *mirror, const struct checkout *checkout, const struct entries *changes)
 {
-	if (!changes->table)
-		return 0;
-	return set_entries(mirror, checkout, NULL, changes)
-		       ?: set_flag(mirror, checkout, changes, ENTRY_INTENDED,
-				   GIT_WORDS("--literal-pathspecs", "add", "-N", "-f", "--pathspec-from-file=-",
-					     "--pathspec-file-nul"))
-		       ?: set_flag(mirror, checkout, changes, ENTRY_SKIPPED,
-				   GIT_WORDS("update-index", "--skip-worktree", "-z", "--stdin"))
-		       ?: set_flag(mirror, checkout, changes, ENTRY_ASSUMED,
-				   GIT_WORDS("update-index", "--assume-unchanged", "-z", "--stdin"));
+	static const struct {
+		enum entry_flag flag;
+		const char *words[7];
+	} setters[] = {
+		{ENTRY_INTENDED,
+		 {"--literal-pathspecs", "add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul"}},
+		{ENTRY_SKIPPED, {"update-index", "--skip-worktree", "-z", "--stdin"}},
+		{ENTRY_ASSUMED, {"update-index", "--assume-unchanged", "-z", "--stdin"}},
+	};
+	int err = changes->table ? set_entries(mirror, checkout, NULL, changes) : 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(setters); i++)
+		err = set_flag(mirror, checkout, changes, setters[i].flag, setters[i].words);
+	return err;
 }
 
 int index_change_other(struct mirror *mirror, const char *name, const struct entries *changes)

@@ -70,7 +70,9 @@ int keep_check_out(struct checkout *checkout, const struct entries *files, char 
 	if (!all.table)
 		return 0;
 	add_attributes(&checkout->indexes[SIDE_SANDBOX], &all);
-	err = scratch_make_way(&mirror->scratch, name) ?: write_user_settings(mirror) ?: index_change_other(mirror, index_name, &all);
+	err = scratch_make_way(&mirror->scratch, name) ?: write_user_settings(mirror);
+	if (!err)
+		err = index_change_other(mirror, index_name, &all);
 	if (err)
 		return err;
 	check_out_with_filters(mirror, checkout, index, work_tree);

@@ -1,5 +1,7 @@
 #include "changes/mirror.h"
 
+#include <limits.h>
+
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/resolve.h"
@@ -99,17 +101,44 @@ void mirror_free(struct mirror *mirror)
 	strings_free(&mirror->readable);
 	strings_free(&mirror->layer_objects);
 	entries_free(&mirror->refs);
+	entries_free(&mirror->new_cuts);
 	free(mirror);
+}
+
+/* The two plain cases, which spare a workspace with many submodules half of its calls of git. */
+static bool read_plain_head(const struct mirror *mirror, const struct checkout *checkout, struct head *head)
+{
+	AUTO_FREE char *name = mirror_name(checkout, "HEAD");
+	AUTO_BUFFER struct buffer text = {.limit = PATH_MAX};
+	const struct entry *branch;
+
+	if (mirror->is_reftable || buffer_read_file(&text, mirror->scratch.dir, name) || !text.size ||
+	    text.data[text.size - 1] != '\n')
+		return false;
+	text.data[text.size - 1] = 0;
+	if (text.size - 1 == (mirror->is_sha256 ? 64 : 40) &&
+	    strcmp(id_parse(text.data).text, text.data) == 0) {
+		head->id = id_parse(text.data);
+		return true;
+	}
+	if (!text_starts_with(text.data, "ref: refs/heads/"))
+		return false;
+	branch = entries_find(&mirror->refs, text.data + strlen("ref: "));
+	if (branch)
+		*head = (struct head){string_copy(branch->name), branch->id};
+	return branch != NULL;
 }
 
 int mirror_read_head(struct mirror *mirror, const struct checkout *checkout, struct head *head)
 {
 	AUTO_BUFFER struct buffer branch = {0}, id = {0};
-	int result =
-		mirror_ask(mirror, checkout,
-			   (struct git_call){GIT_WORDS("symbolic-ref", "-q", "HEAD"), .output = &branch});
+	int result;
 
 	*head = (struct head){0};
+	if (read_plain_head(mirror, checkout, head))
+		return 0;
+	result = mirror_ask(mirror, checkout,
+			    (struct git_call){GIT_WORDS("symbolic-ref", "-q", "HEAD"), .output = &branch});
 	if (result == 1) {
 		result = mirror_run(
 			mirror, checkout,
@@ -127,12 +156,11 @@ int mirror_read_head(struct mirror *mirror, const struct checkout *checkout, str
 int mirror_write_head(struct mirror *mirror, const struct checkout *checkout, const struct head *head,
 		      const char *reason)
 {
-	return mirror_run(
-		mirror, checkout,
-		(struct git_call){
-			.words = head->branch ? GIT_WORDS("symbolic-ref", "-m", reason, "HEAD", head->branch)
-					      : GIT_WORDS("update-ref", "-m", reason, "--no-deref", "HEAD",
-							  head->id.text)});
+	const char *const *attach = GIT_WORDS("symbolic-ref", "-m", reason, "HEAD", head->branch);
+	const char *const *detach =
+		GIT_WORDS("update-ref", "-m", reason, "--no-deref", "HEAD", head->id.text);
+
+	return mirror_run(mirror, checkout, (struct git_call){.words = head->branch ? attach : detach});
 }
 
 int mirror_write_refs(struct mirror *mirror, const struct entries *moves, const char *reason)

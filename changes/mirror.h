@@ -11,13 +11,14 @@
 struct mirror {
 	struct repository *repository;
 	enum side side;
-	struct scratch
-		scratch; /* its "git" stands for the common directory, and its "tree" for any work tree */
+	struct scratch scratch; /* "git" stands for the common directory, and "tree" for any work tree */
 	struct strings readable;
 	struct copied *copied;
 	bool is_sha256, is_reftable, is_partial;
 	struct entries refs;          /* as they were when it was made, without the symbolic ones */
 	struct strings layer_objects; /* the layer's files, relative to objects/ */
+	struct entries new_cuts;      /* the sandbox's shallow commits that the host lacks: see objects.c */
+	bool has_background;          /* it has got what the sandbox has fetched */
 	bool has_lock;                /* some git is, or was, in the middle of a change there */
 };
 
@@ -64,6 +65,9 @@ int mirror_each_change(const struct mirror *mirror,
 
 /* Whether the host's file of that name in the common directory is still the one that was copied. */
 bool mirror_is_current(const struct mirror *mirror, const char *name);
+
+/* Whether both have copied the same content to that name in their scratch directories, and still have it. */
+bool mirror_copies_agree(const struct mirror *one, const struct mirror *other, const char *name);
 
 /* mirror_fill.c, for mirror_open(). */
 int mirror_fill(struct mirror *mirror);

@@ -132,20 +132,32 @@ static int write_in(const struct mirror *mirror, const char *below, const char *
 /* What `git init` or `git worktree add` would start with. Git tells a reftable from its first use. */
 static int start_git_dir(const struct mirror *mirror, const char *below)
 {
-	return write_in(mirror, below, "HEAD",
-			mirror->is_reftable ? "ref: refs/heads/.invalid\n" : "ref: refs/heads/ukrun-unborn\n")
-		       ?: mirror->is_reftable ? write_in(mirror, below, "reftable/tables.list", "")
-					      : 0;
+	if (!mirror->is_reftable)
+		return write_in(mirror, below, "HEAD", "ref: refs/heads/ukrun-unborn\n");
+	return write_in(mirror, below, "HEAD", "ref: refs/heads/.invalid\n")
+		       ?: write_in(mirror, below, "reftable/tables.list", "");
+}
+
+/* The host may still have the index of an earlier checkout, whose files have gone. */
+static void drop_index(const struct mirror *mirror, const char *below)
+{
+	AUTO_FREE char *name = string_format("git/%sindex", below);
+
+	unlinkat(mirror->scratch.dir, name, 0);
 }
 
 static int copy_work_tree(struct mirror *mirror, const struct shown *common, const char *name, bool is_new)
 {
 	AUTO_FREE char *own = string_format("worktrees/%s", name), *below = string_format("%s/", own);
+	int err = write_in(mirror, below, "commondir", "../..\n")
+			  ?: write_in(mirror, below, "gitdir", "/nonexistent/.git\n");
 
-	return write_in(mirror, below, "commondir", "../..\n")
-		       ?: write_in(mirror, below, "gitdir", "/nonexistent/.git\n")
-		       ?: is_new ? start_git_dir(mirror, below)
-				 : copy_git_dir(mirror, common, below, is_of_checkout(mirror->repository, own));
+	if (err)
+		return err;
+	if (!is_new)
+		return copy_git_dir(mirror, common, below, is_of_checkout(mirror->repository, own));
+	drop_index(mirror, below);
+	return start_git_dir(mirror, below);
 }
 
 /* The host's other work trees matter too, for the branches that they have checked out. */
@@ -160,9 +172,12 @@ static int copy_work_trees(struct mirror *mirror, const struct shown *common)
 	FOR_EACH_CHECKOUT(checkout, mirror->repository) {
 		const char *name = path_below(checkout->git_dir, folder);
 
-		if (!err && name && !strings_contain(&names, name) &&
-		    !(mirror->side == SIDE_HOST && checkout->place == PLACE_ELSEWHERE))
-			err = copy_work_tree(mirror, common, name, mirror->side == SIDE_HOST);
+		if (err || !name)
+			continue;
+		if (mirror->side == SIDE_SANDBOX)
+			err = copy_work_tree(mirror, common, name, false);
+		else if (checkout->is_new && checkout->place != PLACE_ELSEWHERE)
+			err = copy_work_tree(mirror, common, name, true);
 	}
 	return err;
 }
@@ -173,9 +188,10 @@ static int link_objects(struct mirror *mirror, const struct shown *objects, cons
 	AUTO_FREE char *way = string_format("git/objects/%s/", folder);
 	AUTO_STRINGS struct strings names = {0};
 	AUTO_SHOWN struct shown directory = {0};
-	int err = shown_below(review, objects, folder, &directory)
-			  ?: shown_list_layer(review, &directory, &names) ?: scratch_make_way(&mirror->scratch, way);
+	int err = shown_below(review, objects, folder, &directory);
 
+	if (!err)
+		err = shown_list_layer(review, &directory, &names) ?: scratch_make_way(&mirror->scratch, way);
 	for (size_t i = 0; !err && i < names.count; i++) {
 		AUTO_FREE char *link = string_format("%s%s", way, names.items[i]), *data = NULL;
 		AUTO_SHOWN struct shown file = {0};
@@ -244,6 +260,14 @@ void mirror_append_format(const struct mirror *mirror, struct buffer *settings)
 		buffer_append_string(settings, "[extensions]\n\trefstorage = reftable\n");
 }
 
+/* Whether it is the host's side of a deinitialised submodule, which the sandbox has checked out again. */
+static bool is_dormant(const struct mirror *mirror)
+{
+	const struct repository *repository = mirror->repository;
+
+	return mirror->side == SIDE_HOST && !repository->is_new && repository->checkouts->is_new;
+}
+
 static int write_settings(struct mirror *mirror)
 {
 	const struct repository *repository = mirror->repository;
@@ -261,7 +285,8 @@ static int write_settings(struct mirror *mirror)
 	mirror_append_format(mirror, &text);
 	/* A bare repository's HEAD names no branch that is checked out. */
 	buffer_printf(&text, "[core]\n\tbare = %d\n",
-		      settings_say_yes(&real, "core.bare") && !is_of_checkout(repository, ""));
+		      is_dormant(mirror) ||
+			      (settings_say_yes(&real, "core.bare") && !is_of_checkout(repository, "")));
 	buffer_printf(
 		&text,
 		"\tsplitIndex = false\n\tuntrackedCache = false\n\tcommitGraph = false\n\tfsync = none\n"
@@ -270,35 +295,48 @@ static int write_settings(struct mirror *mirror)
 	return err ?: text.error ?: write_in(mirror, "", "config", text.data);
 }
 
+static int make_skeleton(struct mirror *mirror)
+{
+	static const char *const ways[] = {"tree/", "git/refs/", "git/objects/pack/"};
+	int err = scratch_make(&mirror->scratch, mirror->repository->review);
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(ways); i++)
+		err = scratch_make_way(&mirror->scratch, ways[i]);
+	return err ? err : write_settings(mirror);
+}
+
+static int copy_common(struct mirror *mirror, const struct shown *common)
+{
+	int err;
+
+	if (mirror->side == SIDE_HOST && mirror->repository->is_new)
+		return start_git_dir(mirror, "");
+	err = copy_git_dir(mirror, common, "", is_of_checkout(mirror->repository, ""));
+	if (is_dormant(mirror))
+		drop_index(mirror, "");
+	return err ?: copy_tree(mirror, common, "shallow") ?: copy_tree(mirror, common, "logs/refs/stash");
+}
+
 int mirror_fill(struct mirror *mirror)
 {
 	const struct repository *repository = mirror->repository;
 	AUTO_SHOWN struct shown common = {0};
-	int err = scratch_make(&mirror->scratch, repository->review)
-			  ?: side_look(repository->review, mirror->side, repository->common, &common)
-			  ?: scratch_make_way(&mirror->scratch, "tree/")
-			  ?: scratch_make_way(&mirror->scratch, "git/refs/")
-			  ?: scratch_make_way(&mirror->scratch, "git/objects/pack/") ?: write_settings(mirror);
+	int err = make_skeleton(mirror)
+			  ?: side_look(repository->review, mirror->side, repository->common, &common);
 
 	if (!err && !repository->is_new)
 		err = borrow_host_objects(mirror);
 	if (!err && mirror->side == SIDE_SANDBOX)
 		err = link_layer_objects(mirror, &common);
-	if (!err && mirror->side == SIDE_HOST && repository->is_new)
-		err = start_git_dir(mirror, "");
-	else if (!err)
-		err = copy_git_dir(mirror, &common, "", is_of_checkout(repository, ""))
-			      ?: copy_tree(mirror, &common, "shallow") ?: copy_tree(mirror, &common, "logs/refs/stash");
-	return err ? err : copy_work_trees(mirror, &common);
+	return err ?: copy_common(mirror, &common) ?: copy_work_trees(mirror, &common);
 }
 
 /* Whether git may have changed it for us, and in which round it is carried over; or -1. */
 static int round_of(const char *relative)
 {
-	const char *own = text_starts_with(relative, "worktrees/")
-				  ? strchr(relative + strlen("worktrees/"), '/')
-				  : NULL;
-	const char *name = own ? own + 1 : relative;
+	const char *linked = path_below(relative, "worktrees");
+	const char *slash = linked ? strchr(linked, '/') : NULL;
+	const char *name = slash ? slash + 1 : relative;
 
 	if (is_lock(name))
 		return -1;
@@ -354,4 +392,21 @@ bool mirror_is_current(const struct mirror *mirror, const char *name)
 
 	HASH_FIND_STR(mirror->copied, key, copied);
 	return !disk_look(path, &now, NULL) && (copied ? version_equal(&copied->real, &now) : !now.mode);
+}
+
+static bool look_at_intact(const struct mirror *mirror, const char *name, struct shown *file)
+{
+	struct copied *copied;
+
+	HASH_FIND_STR(mirror->copied, name, copied);
+	file->source = path_join(mirror->scratch.path, name);
+	return copied && !disk_look(file->source, &file->is, NULL) && version_equal(&copied->copy, &file->is);
+}
+
+bool mirror_copies_agree(const struct mirror *one, const struct mirror *other, const char *name)
+{
+	AUTO_SHOWN struct shown a = {0}, b = {0};
+
+	return look_at_intact(one, name, &a) && look_at_intact(other, name, &b) &&
+	       shown_same_content(one->repository->review, &a, &b);
 }

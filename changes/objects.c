@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/resolve.h"
+#include "base/text.h"
 
 enum {
 	/* Fewer arrive as loose objects, which git packs in its own time. */
@@ -27,81 +28,212 @@ void objects_exclude_refs(const struct mirror *mirror, const char *prefix, struc
 			buffer_printf(revisions, "^%s\n", ref->id.text);
 }
 
-/* Objects that the sandbox has fetched into a partial clone may lead to others that only the remote has. */
-static bool has_promises(const struct mirror *ours)
+static int check_in(struct mirror *host, int pack, struct buffer *answer)
 {
-	for (size_t i = 0; ours->is_partial && i < ours->layer_objects.count; i++)
-		if (fnmatch("pack/*.promisor", ours->layer_objects.items[i], 0) == 0)
-			return true;
-	return false;
+	return mirror_run(host, NULL,
+			  (struct git_call){GIT_WORDS("index-pack", "--stdin", "--fsck-objects"),
+					    .input_fd = pack, .output = answer});
 }
 
 static int transfer(struct mirror *ours, struct mirror *host, const struct buffer *revisions)
 {
+	const char *const *words = GIT_WORDS("pack-objects", "-q", "--revs", "--local", "--honor-pack-keep",
+					     "--stdout", "--delta-base-offset", "--missing=allow-any");
 	AUTO_CLOSE int pack = or_errno(openat(ours->scratch.dir, "outgoing",
 					      O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
-	int err = pack < 0 ? pack
-			   : mirror_run(ours, NULL,
-					(struct git_call){GIT_WORDS("pack-objects", "-q", "--revs", "--local",
-								    "--stdout", "--delta-base-offset",
-								    "--missing=allow-any"),
-							  .input = revisions, .output_fd = pack});
+	int err;
 
-	if (err || !count_in_pack(pack))
-		return err;
-	return mirror_run(host, NULL,
-			  (struct git_call){GIT_WORDS("index-pack", "--stdin", "--fsck-objects",
-						      has_promises(ours) ? "--promisor" : NULL),
-					    .input_fd = pack});
+	if (pack < 0)
+		return pack;
+	err = mirror_run(ours, NULL, (struct git_call){words, .input = revisions, .output_fd = pack});
+	return err || !count_in_pack(pack) ? err : check_in(host, pack, NULL);
 }
 
-static int read_shallow(const struct mirror *mirror, struct buffer *text)
+static int mark_pack(const struct mirror *mirror, const char *stem, const char *suffix)
 {
-	int err = buffer_read_file(text, mirror->scratch.dir, "git/shallow");
+	AUTO_FREE char *name = string_format("git/objects/%s.%s", stem, suffix);
 
-	if (err == -ENOENT)
-		buffer_free(text);
+	return scratch_write_text(&mirror->scratch, name, "");
+}
+
+static int take_fetched_pack(struct mirror *ours, struct mirror *host, const char *stem)
+{
+	const struct repository *repository = ours->repository;
+	AUTO_FREE char *path = string_format("%s/objects/%s.pack", repository->common, stem), *made = NULL;
+	AUTO_BUFFER struct buffer answer = {0};
+	AUTO_SHOWN struct shown file = {0};
+	AUTO_CLOSE int pack = -1;
+	int err = shown_at(repository->review, path, &file);
+
+	if (err || !file.id || !S_ISREG(file.is.mode) || path_exists("/", path))
+		return err;
+	pack = shown_open(repository->review, &file);
+	err = pack < 0 ? pack : check_in(host, pack, &answer);
+	if (err)
+		return err;
+	if (!text_starts_with(answer.data, "pack\t"))
+		return -EBADMSG;
+	made = string_format("pack/pack-%s", id_parse(answer.data + strlen("pack\t")).text);
+	/* The second mark keeps its objects out of transfer(). */
+	return mark_pack(host, made, "promisor") ?: mark_pack(ours, stem, "keep");
+}
+
+/*
+ * What the sandbox has fetched into a partial clone arrives pack by pack, with the marks that let it lead to
+ * objects that only the remote has. Commits that are older than the host's may need it.
+ */
+static int take_fetched(struct mirror *ours, struct mirror *host)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && host->is_partial && i < ours->layer_objects.count; i++) {
+		AUTO_FREE char *stem = string_copy(ours->layer_objects.items[i]);
+
+		if (fnmatch("pack/*.promisor", stem, 0) != 0)
+			continue;
+		*strrchr(stem, '.') = 0;
+		err = take_fetched_pack(ours, host, stem);
+	}
+	return err;
+}
+
+/* The commits at which a shallow history is cut off. */
+static int read_cuts(const struct mirror *mirror, struct entries *cuts)
+{
+	AUTO_BUFFER struct buffer text = LARGE_BUFFER;
+	int err = buffer_read_file(&text, mirror->scratch.dir, "git/shallow");
+	AUTO_STRINGS struct strings lines = strings_split(text.data, "\n");
+
+	for (size_t i = 0; i < lines.count; i++)
+		if (*id_parse(lines.items[i]).text)
+			entries_set(cuts, id_parse(lines.items[i]).text, &(struct entry){0});
 	return err == -ENOENT ? 0 : err;
 }
 
-/* The sandbox may say where its own history is cut off, but not cut off the host's. */
-static int take_shallow(struct mirror *ours, struct mirror *host)
+static int write_cuts(const struct mirror *mirror, const struct entries *cuts)
 {
-	AUTO_BUFFER struct buffer theirs = {0}, text = {0}, answers = {0};
-	int err = read_shallow(ours, &text) ?: read_shallow(host, &theirs);
-	size_t before = theirs.size;
+	AUTO_BUFFER struct buffer text = LARGE_BUFFER;
 
-	if (!err && text.size)
-		err = mirror_run(host, NULL,
-				 (struct git_call){GIT_WORDS("cat-file", "--batch-check"), .input = &text,
-						   .output = &answers});
+	FOR_EACH_ENTRY(cut, cuts)
+		buffer_printf(&text, "%s\n", cut->name);
+	if (!cuts->table)
+		return or_errno(unlinkat(mirror->scratch.dir, "git/shallow", 0));
+	return text.error ?: scratch_write(&mirror->scratch, "git/shallow", text.data, text.size);
+}
+
+static int drop_missing(struct mirror *mirror, struct entries *ids)
+{
+	AUTO_BUFFER struct buffer asked = LARGE_BUFFER, answers = LARGE_BUFFER;
+	int err;
+
+	if (!ids->table)
+		return 0;
+	FOR_EACH_ENTRY(id, ids)
+		buffer_printf(&asked, "%s\n", id->name);
+	err = mirror_run(mirror, NULL,
+			 (struct git_call){GIT_WORDS("cat-file", "--batch-check=%(objectname)"),
+					   .input = &asked, .output = &answers});
 	AUTO_STRINGS struct strings lines = strings_split(answers.data, "\n");
 
-	for (size_t i = 0; i < lines.count; i++) {
-		struct object_id id = id_parse(lines.items[i]);
+	for (size_t i = 0; i < lines.count; i++)
+		if (strstr(lines.items[i], " missing"))
+			entries_set(ids, id_parse(lines.items[i]).text, NULL);
+	return err;
+}
 
-		if (*id.text && strcmp(lines.items[i] + strlen(id.text), " missing") == 0)
-			buffer_printf(&theirs, "%s\n", id.text);
+/* The sandbox may say where the history that it brings is cut off, but not cut off the host's. */
+static int bring(struct mirror *ours, struct mirror *host, const struct buffer *revisions)
+{
+	const char *const *check = GIT_WORDS("rev-list", "--objects", "--quiet", "--stdin",
+					     host->is_partial ? "--missing=allow-promisor" : NULL);
+	AUTO_ENTRIES struct entries arrived = {0}, cuts = {0};
+	int err;
+
+	entries_copy(&arrived, &host->new_cuts);
+	err = revisions->error ?: transfer(ours, host, revisions) ?: drop_missing(host, &arrived);
+	if (!err && arrived.table) {
+		err = read_cuts(host, &cuts);
+		entries_copy(&cuts, &arrived);
+		err = err ?: write_cuts(host, &cuts);
 	}
-	return err || theirs.size == before
-		       ? err
-		       : scratch_write(&host->scratch, "git/shallow", theirs.data, theirs.size);
+	return err ?: mirror_run(host, NULL, (struct git_call){check, .input = revisions});
+}
+
+/* Appends them if the sandbox has that history. */
+static bool list_parents(struct mirror *ours, const char *commit, struct buffer *revisions)
+{
+	AUTO_FREE char *word = string_format("%s^@", commit);
+	AUTO_BUFFER struct buffer parents = {0};
+
+	if (mirror_run(ours, NULL,
+		       (struct git_call){GIT_WORDS("rev-list", "--no-walk", word, "--"), .output = &parents}))
+		return false;
+	buffer_append(revisions, parents.data, parents.size);
+	return true;
+}
+
+/* Gives the host the history that the sandbox has fetched below the host's cuts. */
+static int deepen(struct mirror *ours, struct mirror *host, const struct entries *own_cuts)
+{
+	AUTO_BUFFER struct buffer revisions = LARGE_BUFFER;
+	AUTO_ENTRIES struct entries before = {0}, after = {0};
+	bool is_deeper = false;
+	int err = read_cuts(host, &before);
+
+	FOR_EACH_ENTRY(cut, &before) {
+		if (!entries_find(own_cuts, cut->name) && list_parents(ours, cut->name, &revisions))
+			is_deeper = true;
+		else
+			entries_set(&after, cut->name, cut);
+	}
+	if (err || !is_deeper)
+		return err;
+	return write_cuts(host, &after) ?: bring(ours, host, &revisions);
+}
+
+/* After unapply the host may still have a commit, and no longer know that its parents are missing. */
+static int find_new_cuts(struct mirror *host, const struct entries *own_cuts)
+{
+	AUTO_ENTRIES struct entries known = {0};
+	int err = read_cuts(host, &known);
+
+	FOR_EACH_ENTRY(cut, own_cuts)
+		if (!entries_find(&known, cut->name))
+			entries_set(&host->new_cuts, cut->name, cut);
+	entries_free(&known);
+	entries_copy(&known, &host->new_cuts);
+	if (!err)
+		err = drop_missing(host, &known);
+	FOR_EACH_ENTRY(cut, &known) {
+		const char *const *walk = GIT_WORDS("rev-list", "--quiet", cut->name, "--not", "--all", "--");
+
+		if (!err && !mirror_run(host, NULL, (struct git_call){.words = walk}))
+			entries_set(&host->new_cuts, cut->name, NULL);
+	}
+	return err;
+}
+
+/* Once for each import: what has come from a remote, and is not just the history of some ref. */
+static int take_background(struct mirror *ours, struct mirror *host)
+{
+	AUTO_ENTRIES struct entries own_cuts = {0};
+	int err = read_cuts(ours, &own_cuts) ?: find_new_cuts(host, &own_cuts);
+
+	host->has_background = true;
+	return err ?: take_fetched(ours, host) ?: deepen(ours, host, &own_cuts);
 }
 
 int objects_import(struct repository *repository, const struct buffer *wanted)
 {
 	struct mirror *ours = repository->mirrors[SIDE_SANDBOX], *host = repository->mirrors[SIDE_HOST];
 	AUTO_BUFFER struct buffer revisions = LARGE_BUFFER;
+	int err = host->has_background ? 0 : take_background(ours, host);
 
-	if (!wanted->size)
-		return wanted->error;
+	if (err || !wanted->size)
+		return err ?: wanted->error;
 	buffer_append(&revisions, wanted->data, wanted->size);
 	objects_exclude_refs(host, "refs", &revisions);
-	return revisions.error ?: take_shallow(ours, host) ?: transfer(ours, host, &revisions)
-		       ?: mirror_run(host, NULL,
-				     (struct git_call){GIT_WORDS("rev-list", "--objects", "--quiet", "--stdin",
-								 host->is_partial ? "--missing=allow-promisor" : NULL),
-						       .input = &revisions});
+	return bring(ours, host, &revisions);
 }
 
 /* Returns 1 if the pack is worth keeping as it is. */
@@ -143,30 +275,34 @@ int objects_list_imported(struct repository *repository, struct strings *files)
 	return result < 0 ? result : scratch_list(&host->scratch, "loose/objects", files);
 }
 
+/* Whether the file belongs to a pack that take_fetched() has brought under the same name. */
+static bool is_fetched(const struct mirror *host, const char *name)
+{
+	AUTO_FREE char *mark = string_format("git/objects/%.*s.promisor", (int)strcspn(name, "."), name);
+
+	return path_exists(host->scratch.path, mark);
+}
+
 int objects_list_needless(struct repository *repository, struct strings *files)
 {
+	struct mirror *host = repository->mirrors[SIDE_HOST];
 	const struct strings *names = &repository->mirrors[SIDE_SANDBOX]->layer_objects;
 	AUTO_FREE char *objects = path_join(repository->common, "objects");
-	AUTO_BUFFER struct buffer ids = LARGE_BUFFER, answers = LARGE_BUFFER;
-	int err = 0;
+	AUTO_ENTRIES struct entries loose = {0};
+	int err;
 
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_FREE char *digits = string_format("%.2s%s", names->items[i], names->items[i] + 3);
 
-		if (path_exists(objects, names->items[i]))
+		if (path_exists(objects, names->items[i]) || is_fetched(host, names->items[i]))
 			strings_add(files, names->items[i]);
-		else if (strcmp(id_parse(digits).text, digits) == 0)
-			buffer_printf(&ids, "%s\n", digits);
+		else if (*digits && strcmp(id_parse(digits).text, digits) == 0)
+			entries_set(&loose, digits, &(struct entry){0});
 	}
-	if (ids.size)
-		err = mirror_run(repository->mirrors[SIDE_HOST], NULL,
-				 (struct git_call){GIT_WORDS("cat-file", "--batch-check=%(objectname)"),
-						   .input = &ids, .output = &answers});
-	AUTO_STRINGS struct strings lines = strings_split(answers.data, "\n");
-
-	for (size_t i = 0; i < lines.count; i++)
-		if (strcmp(id_parse(lines.items[i]).text, lines.items[i]) == 0)
-			strings_take(files, string_format("%.2s/%s", lines.items[i], lines.items[i] + 2));
+	err = drop_missing(host, &loose);
+	FOR_EACH_ENTRY(id, &loose)
+		if (!err)
+			strings_take(files, string_format("%.2s/%s", id->name, id->name + 2));
 	return err;
 }
 

@@ -28,6 +28,13 @@ static bool is_reported_elsewhere(const struct change_set *set, const char *path
 	return on_host && workspace && strcmp(path, workspace) == 0;
 }
 
+static enum change_kind kind_of(const struct store_listed *entry, bool covers)
+{
+	if (!entry->id)
+		return CHANGE_DELETED;
+	return covers ? CHANGE_MODIFIED : CHANGE_ADDED;
+}
+
 static int visit_entry(const struct store_listed *entry, void *data)
 {
 	struct walk *walk = data;
@@ -42,10 +49,7 @@ static int visit_entry(const struct store_listed *entry, void *data)
 	}
 	covered = walk->on_host && entry->id ? store_covers(walk->set->review->store, path) : 0;
 	if (covered >= 0)
-		walk->visit(!entry->id ? CHANGE_DELETED
-			    : covered  ? CHANGE_MODIFIED
-				       : CHANGE_ADDED,
-			    path, walk->data);
+		walk->visit(kind_of(entry, covered), path, walk->data);
 	return covered < 0 ? covered : 0;
 }
 

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/progress.h"
 #include "base/resolve.h"
+#include "changes/carried.h"
 #include "changes/ignore.h"
 #include "changes/set.h"
 
@@ -54,27 +55,69 @@ void change_set_free(struct change_set *set)
 static void hold_whole(struct change *change, enum hold hold)
 {
 	change->hold = hold;
-	if (!change->kind)
-		change->kind = !change->host.is.mode  ? CHANGE_ADDED
-			       : change->ours.is.mode ? CHANGE_MODIFIED
-						      : CHANGE_DELETED;
+	if (change->kind)
+		return;
+	if (!change->host.is.mode)
+		change->kind = CHANGE_ADDED;
+	else
+		change->kind = change->ours.is.mode ? CHANGE_MODIFIED : CHANGE_DELETED;
+}
+
+static bool is_checkouts_own(const struct change *change)
+{
+	const struct checkout *checkout = change->checkout;
+
+	if (!checkout || !change->parent || strcmp(checkout->work_tree, change->parent->path) != 0 ||
+	    strcmp(basename(change->path), ".git") != 0)
+		return false;
+	return S_ISDIR(change->ours.is.mode) ? strcmp(checkout->git_dir, change->path) == 0
+					     : checkout->is_new;
+}
+
+/* The file of a submodule or work tree only points to its git directory, which stays. */
+static bool is_removed_pointer(const struct change *change)
+{
+	return S_ISREG(change->host.is.mode) && !change->ours.is.mode && change->parent->parent;
 }
 
 /* A checkout's own is left to changes/import.h. Any other is held back whole. */
 static void judge_git_name(struct scan *scan, struct change *change)
 {
-	const struct checkout *checkout = change->checkout;
-	bool is_at_top = checkout && strcmp(checkout->work_tree, change->parent->path) == 0 &&
-			 strcmp(basename(change->path), ".git") == 0;
-
-	if (is_at_top &&
-	    (S_ISDIR(change->ours.is.mode) ? strcmp(checkout->git_dir, change->path) == 0 : checkout->is_new))
+	if (is_checkouts_own(change))
 		change->in_git_dir = true;
-	else if (S_ISDIR(change->ours.is.mode)
-			 ? !shown_is_held(&change->ours, change->path)
-			 : !shown_is_held(&change->ours, change->path) &&
-				   !shown_same_content(scan->review, &change->ours, &change->host))
+	else if (!shown_is_held(&change->ours, change->path) &&
+		 (S_ISDIR(change->ours.is.mode) ||
+		  !shown_same_content(scan->review, &change->ours, &change->host)))
 		hold_whole(change, HOLD_REPOSITORY);
+}
+
+/*
+ * A repository that merely lies in the workspace counts while the sandbox shows it. Once a package manager
+ * has removed it or cloned it anew, its files are like any others there, and may be ignored.
+ */
+static struct checkout *find_checkout(struct scan *scan, const struct change *directory)
+{
+	AUTO_FREE char *path = path_join(directory->path, ".git");
+	AUTO_SHOWN struct shown ours = {0};
+	struct checkout *known = checkouts_known_at(&scan->set->checkouts, directory->path);
+
+	if (known || !S_ISDIR(directory->host.is.mode) ||
+	    shown_below(scan->review, &directory->ours, ".git", &ours) || !ours.source ||
+	    strcmp(ours.source, path) != 0)
+		return known;
+	return checkouts_at(&scan->set->checkouts, directory->path);
+}
+
+/* If the import carries all that is new in it, nothing is left to hold back. */
+static void spare_settings(struct change *change)
+{
+	AUTO_CARRIED struct carried carried = {0};
+
+	if (!carried_find(&carried, change->checkout, true) && carried.is_all) {
+		change->kind = CHANGE_NONE;
+		change->conflict = false;
+		change->is_needed = true;
+	}
 }
 
 static int judge(struct scan *scan, struct change *change)
@@ -84,16 +127,20 @@ static int judge(struct scan *scan, struct change *change)
 
 	change->in_git_dir = parent->in_git_dir;
 	change->displaced = parent->displaced || (parent->mode && !S_ISDIR(parent->mode));
-	if (name_means_git(basename(change->path))) {
+	if (name_means_git(basename(change->path)) && !is_removed_pointer(change)) {
 		judge_git_name(scan, change);
 		return 0;
 	}
 	if (change_is_directory(change) && !change->in_git_dir)
-		change->checkout = checkouts_at(&scan->set->checkouts, change->path) ?: change->checkout;
+		change->checkout = find_checkout(scan, change) ?: change->checkout;
 	err = change_compare(scan->set, change);
+	if (!err && change->kind == CHANGE_MODIFIED && is_checkouts_own(parent) && S_ISREG(change->mode) &&
+	    strcmp(basename(change->path), "config") == 0)
+		spare_settings(change);
 	if (err || (!change->kind && !change_is_directory(change)))
 		return err;
-	return change_find_hold(scan->set, change);
+	return name_means_git(basename(change->path)) && !parent->hold ? 0
+								       : change_find_hold(scan->set, change);
 }
 
 static int visit(struct scan *scan, struct change *parent, const char *name)
@@ -271,5 +318,7 @@ char *review_name(const struct review *review, const char *path)
 
 	if (around && around[1] && path_below(path, around))
 		return string_format("../%s", path_below(path, around));
-	return string_copy(!inside ? path : *inside ? inside : ".");
+	if (!inside)
+		return string_copy(path);
+	return string_copy(*inside ? inside : ".");
 }

@@ -70,9 +70,9 @@ static int open_way(const struct scratch *scratch, const char *name)
 	for (char *rest = names, *step; dir >= 0 && (step = strsep(&rest, "/")) && rest;) {
 		AUTO_CLOSE int above = dir;
 
-		dir = mkdirat(above, step, 0700) < 0 && errno != EEXIST
-			      ? last_error()
-			      : or_errno(openat(above, step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+		if (mkdirat(above, step, 0700) < 0 && errno != EEXIST)
+			return last_error();
+		dir = or_errno(openat(above, step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 	}
 	return dir;
 }
@@ -95,11 +95,10 @@ static int open_way_to_replace(const struct scratch *scratch, const char *name)
 
 int scratch_write(const struct scratch *scratch, const char *name, const char *text, size_t size)
 {
+	const struct buffer data = {.data = (char *)text, .size = size};
 	AUTO_CLOSE int dir = open_way_to_replace(scratch, name);
 
-	return dir < 0 ? dir
-		       : disk_write(&(struct buffer){.data = (char *)text, .size = size}, dir,
-				    basename(name));
+	return dir < 0 ? dir : disk_write(&data, dir, basename(name));
 }
 
 int scratch_copy(const struct scratch *scratch, const char *name, const struct review *review,

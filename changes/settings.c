@@ -2,29 +2,57 @@
 
 #include "base/cleanup.h"
 #include "base/resolve.h"
+#include "changes/text.h"
 #include "policy/git_process.h"
 
 enum {
 	SETTINGS_FILE_MAX = 16 << 20
 };
 
+/* Git's list for a text. The same few files are asked about again and again. */
+struct answer {
+	struct buffer text, list;
+	struct answer *next;
+};
+
+static int ask(const struct review *review, struct buffer *text, const struct buffer **list)
+{
+	static struct answer *answers;
+	const char *const *words = GIT_WORDS("config", "-z", "--no-includes", "--list", "-f", "-");
+	AUTO_BUFFER struct buffer output = LARGE_BUFFER;
+	struct answer *answer = answers;
+
+	while (answer && !text_equal(&answer->text, text))
+		answer = answer->next;
+	if (!answer) {
+		int result =
+			git_run(review->policy, &(struct git_call){words, .input = text, .output = &output});
+
+		if (result)
+			return result > 0 ? -EBADMSG : result;
+		answer = must_allocate(malloc(sizeof(*answer)));
+		*answer = (struct answer){*text, output, answers};
+		*text = output = (struct buffer){0};
+		answers = answer;
+	}
+	*list = &answer->list;
+	return 0;
+}
+
 int settings_read(const struct review *review, enum side side, const char *path, struct strings *settings)
 {
-	AUTO_BUFFER struct buffer text = {.limit = SETTINGS_FILE_MAX}, list = {0};
+	AUTO_BUFFER struct buffer text = {.limit = SETTINGS_FILE_MAX};
 	AUTO_SHOWN struct shown file = {0};
-	int result = side_look(review, side, path, &file);
+	const struct buffer *list = NULL;
+	int err = side_look(review, side, path, &file);
 
-	if (result || !S_ISREG(file.is.mode))
-		return result;
-	result = shown_read(review, &file, &text)
-			 ?: git_run(review->policy,
-				    &(struct git_call){
-					    GIT_WORDS("config", "-z", "--no-includes", "--list", "-f", "-"),
-					    .input = &text, .output = &list});
-	if (result)
-		return result > 0 || result == -EFBIG ? -EBADMSG : result;
-	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1) {
-		const char *key = list.data + at, *end = strchrnul(key, '\n');
+	if (err || !S_ISREG(file.is.mode))
+		return err;
+	err = shown_read(review, &file, &text) ?: ask(review, &text, &list);
+	if (err)
+		return err == -EFBIG ? -EBADMSG : err;
+	for (size_t at = 0; at < list->size; at += strlen(list->data + at) + 1) {
+		const char *key = list->data + at, *end = strchrnul(key, '\n');
 
 		strings_take(settings, must_allocate(strndup(key, end - key)));
 		strings_add(settings, *end ? end + 1 : "true");

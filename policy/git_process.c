@@ -277,10 +277,10 @@ static int make_stream(int given, const struct buffer *content)
 {
 	AUTO_CLOSE int fd =
 		or_errno(given > 0 ? fcntl(given, F_DUPFD_CLOEXEC, 0) : memfd_create("git", MFD_CLOEXEC));
-	int err = fd < 0 ? fd : content && given <= 0 ? buffer_write(content, fd) : 0;
+	int err = fd >= 0 && content && given <= 0 ? buffer_write(content, fd) : 0;
 
-	if (err)
-		return err;
+	if (fd < 0 || err)
+		return err ? err : fd;
 	lseek(fd, 0, SEEK_SET);
 	return take_fd(&fd);
 }
@@ -297,18 +297,20 @@ int git_run(const struct policy *policy, const struct git_call *call)
 {
 	AUTO_CLOSE int input = make_stream(call->input_fd, call->input);
 	AUTO_CLOSE int output = make_stream(call->output_fd, NULL), errors = make_stream(0, NULL);
+	const int fds[] = {input, output, errors};
 	pid_t child;
 	int status;
 
 	if (!git_program(policy))
 		return -ENOENT;
-	if (input < 0 || output < 0 || errors < 0)
-		return input < 0 ? input : output < 0 ? output : errors;
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] < 0)
+			return fds[i];
 	/* If whoever started us ignores it, the kernel would keep no status. */
 	signal(SIGCHLD, SIG_DFL);
 	child = or_errno(fork());
 	if (!child)
-		become_git(policy, call, (int[]){input, output, errors});
+		become_git(policy, call, fds);
 	status = child < 0 ? child : wait_for(child, call->seconds);
 	if (status < 0)
 		return status;

@@ -164,3 +164,87 @@ def test_a_tree_deeper_than_any_path_is_held_back(site):
 for _ in range(30): os.mkdir("d" * 200); os.chdir("d" * 200)'; touch a""")
     assert "too long" in review_and_apply(site)
     assert sorted(contents(site.workspace)) == ["a"] and "too-long" in status(site)[-1]
+
+
+PLANT = """plant() {
+    for hook in post-checkout post-index-change reference-transaction pre-commit; do
+        mkdir -p $1/hooks; printf '#!/bin/sh\ntouch %s/ran\n' $HOME > $1/hooks/$hook; chmod +x $1/hooks/$hook
+    done
+    for key in core.fsmonitor core.sshCommand filter.x.clean remote.origin.uploadpack; do
+        git config -f $1/$2 $key "touch $HOME/ran"
+    done
+    git config -f $1/$2 remote.ext.url "ext::touch $HOME/ran"
+    mkdir -p $1/info; echo '* filter=x' > $1/info/attributes
+}
+"""
+unprivileged = pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+
+
+@unprivileged
+def test_new_submodules_and_work_trees_bring_nothing_that_runs(site):
+    make_repository(site, {"a": "a\n", "checks/pre-push": ""})
+    site.host("git config core.hooksPath checks")
+    site.guest(PLANT + """git submodule -q add "$PWD" lib; git worktree add -q wt; git worktree add -q ../beside
+        git config submodule.lib.update "!touch $HOME/ran"; git config extensions.worktreeConfig true
+        plant .git/modules/lib config; plant .git/worktrees/wt config.worktree
+        cp .git/modules/lib/hooks/pre-commit wt/checks; cp .git/modules/lib/hooks/pre-commit ../beside/checks
+        echo $PWD/.git/modules/lib > .git/worktrees/wt/commondir; echo gitdir: $HOME > ../beside/.git
+        echo $HOME > .git/modules/lib/objects/info/alternates""")
+    review_and_apply(site)
+    assert site.host("git submodule -q update; for top in lib wt ../beside; do git -C $top status --porcelain;"
+                     "git -C $top commit -q --allow-empty -m x; done; git -C lib fetch -q --all") == ""
+    assert site.run("grep", "-rlE", "/ran|filter=x", "..").stdout == "" and not (site.home / "ran").exists()
+    assert not (site.workspace / ".git/modules/lib/objects/info/alternates").exists()
+
+
+@unprivileged
+def test_no_checkout_is_made_where_git_would_not_put_it(site):
+    make_repository(site, {"a": "", "../canary/file": "", "../full/file": ""})
+    before = contents(site.home)
+    site.guest("""for place in .ssh .new/x bin canary full/new deep/er/still; do
+            git worktree add -q --detach ../$place
+        done
+        module() { git clone -q --no-local --separate-git-dir $3 . $2; git config -f .gitmodules submodule.$1.path $2; }
+        mkdir .git/modules; module ../hooks/x one .git/hooks/x; module two two /tmp/two
+        module three ../three .git/modules/three; module four .vscode/.git .git/modules/four""")
+    assert "held back" in review_and_apply(site, "--force", "--ignored")
+    made = set(contents(site.home)) - set(before)
+    assert made <= {"work/" + name for name in ".gitmodules one one/a two two/a".split()}
+
+
+@unprivileged
+def test_a_workspace_among_settings_gets_no_neighbours(site):
+    make_repository(site, {"../.config/tool/config": ""}, cwd=site.home)
+    site.host("mv .git .config/tool/; cd .config/tool; git add -A; git commit -qm x", cwd=site.home)
+    site.guest("git worktree add -q ../other", cwd=site.home / ".config/tool")
+    ukctl(site, "apply", cwd=site.home / ".config/tool")
+    assert os.listdir(site.home / ".config") == ["tool"]
+
+
+@unprivileged
+def test_a_wrong_large_file_stays_behind(site):
+    make_repository(site, {"a": "", "../canary": "CANARY\n"})
+    site.guest("""place() { id=$(echo $1 | sha256sum | cut -c-64); way=$(echo $id | sed -E 's,(..)(..).*,\\1/\\2,')
+                            mkdir -p .git/lfs/objects/$way; echo .git/lfs/objects/$way/$id; }
+                  echo right > $(place right); echo forged > $(place wrong); ln -s ~/canary $(place CANARY); touch b""")
+    assert "does not match its name" in review_and_apply(site)
+    assert site.host("cat .git/lfs/objects/*/*/*") == "right\n"
+
+
+@unprivileged
+@pytest.mark.parametrize("name", [".git", ".."])
+def test_a_tree_that_git_would_not_fetch_is_held_back(site, name):
+    make_repository(site, {"a": ""})
+    site.guest(f"""tree=$(printf '40000 tree %s\t{name}\n' $(git rev-parse HEAD:) | git mktree)
+                   git branch bad $(git commit-tree -m bad $tree)""")
+    assert "the repository is held back" in review_and_apply(site)
+    assert site.host("git branch; git fsck 2>&1") == "* main\n"
+
+
+@unprivileged
+def test_the_sandbox_cannot_cut_off_the_hosts_history(site):
+    make_repository(site, {"a": ""})
+    site.host("git commit -q --allow-empty -m second")
+    site.guest(f"git rev-parse HEAD > .git/shallow; echo {'1' * 40} >> .git/shallow; git commit -q --allow-empty -m third")
+    review_and_apply(site)
+    assert site.host("git log --format=%s; git rev-parse --is-shallow-repository") == "third\nsecond\nfirst\nfalse\n"

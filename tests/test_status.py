@@ -61,6 +61,30 @@ def test_ignore_rules_are_gits(site):
     assert [change["path"] for change in report(site, "status")["changes"]] == sorted(expected.splitlines())
 
 
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+def test_each_repository_has_its_own_ignore_rules(site):
+    make_repository(site, {".gitignore": "*.log\nrepos\n", "../.config/git/ignore": "*.swp\n", "rules": "*.own\n"})
+    site.host("""git clone -q . ../lib; git -C ../lib rm -q .gitignore; git -C ../lib commit -qm x
+        git submodule -q add ../lib; git clone -q ../lib nested; git clone -q ../lib repos/one
+        git config core.excludesFile rules; git -C lib config core.ignoreCase true
+        echo '*.o' > nested/.git/info/exclude""")
+    expected = site.guest("""for top in . lib nested repos/one; do
+            (cd $top; touch a.log a.swp a.own B.SWP a.o ':(top)a.log' '*' ./-n.log 'new\nline.log')
+            git -C $top ls-files -oz --exclude-standard | sed -z "/\\/$/d; s,^,$top/,; s,^\\./,,"
+        done""").split("\0")[:-1]
+    assert [change["path"] for change in report(site, "status")["changes"]] == sorted(expected)
+
+
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+def test_what_a_package_manager_clones_makes_no_noise(site):
+    make_repository(site, {".gitignore": "node_modules\n", "a": ""})
+    site.host("git clone -q . node_modules/gone; git clone -q . node_modules/anew")
+    site.guest("""rm -rf node_modules; for name in new anew; do git clone -q file://$PWD node_modules/$name; done
+                  echo x > node_modules/anew/a""")
+    assert [line.split()[1] for line in status(site)] == ["git-ignored"]
+    ukctl(site, "rm")
+
+
 @pytest.mark.parametrize("guest, host, line", [
     ("sed -i 1s/line/ours/ f", "sed -i 20s/line/theirs/ f", "M f"),
     ("sed -i 1s/line/ours/ f", "sed -i 1s/line/theirs/ f", "C f"),
