@@ -161,16 +161,27 @@ static bool is_free_for_module(const struct review *review, const char *modules,
 	return true;
 }
 
-/* `git submodule deinit` leaves the repository, and takes away its way to the work tree. */
-static bool is_deinitialised(const struct review *review, const char *git_dir)
+/* Whether the host's work tree there has gone, or is to go because the sandbox has removed or moved it. */
+static bool has_gone(const struct review *review, const char *work_tree)
 {
-	AUTO_FREE char *path = path_join(git_dir, "config");
+	return !type_at(review, SIDE_HOST, work_tree, ".git") ||
+	       (path_below(work_tree, review->policy->workspace) &&
+		!type_at(review, SIDE_SANDBOX, work_tree, ".git"));
+}
+
+/* `git submodule deinit` and `git mv` leave the repository where it is, for the next work tree. */
+static bool lacks_work_tree(const struct review *review, const char *git_dir)
+{
+	AUTO_FREE char *path = path_join(git_dir, "config"), *joined = NULL, *work_tree = NULL;
 	AUTO_STRINGS struct strings settings = {0};
 
-	return type_at(review, SIDE_HOST, git_dir, "HEAD") == S_IFREG &&
-	       !settings_read(review, SIDE_HOST, path, &settings) &&
-	       !settings_get(&settings, "core.worktree") &&
-	       !settings_get(&settings, "extensions.worktreeconfig");
+	if (type_at(review, SIDE_HOST, git_dir, "HEAD") != S_IFREG ||
+	    settings_read(review, SIDE_HOST, path, &settings) ||
+	    settings_get(&settings, "extensions.worktreeconfig"))
+		return false;
+	joined = path_join(git_dir, settings_get(&settings, "core.worktree") ?: ".");
+	work_tree = path_resolve(joined, no_link, NULL);
+	return has_gone(review, work_tree);
 }
 
 static struct checkout *add_new_submodule(struct checkouts *all, const struct checkout *above,
@@ -190,11 +201,19 @@ static struct checkout *add_new_submodule(struct checkouts *all, const struct ch
 	    !may_get_git_dir(review, directory))
 		return NULL;
 	on_host = type_at(review, SIDE_HOST, "/", git_dir);
-	if (on_host && !is_deinitialised(review, git_dir))
+	if (on_host && !lacks_work_tree(review, git_dir))
 		return NULL;
 	checkout = append(all, directory, git_dir, git_dir, true);
 	checkout->repository->is_new = !on_host;
 	return checkout;
+}
+
+static bool has_moved(const struct checkouts *all, const char *work_tree)
+{
+	AUTO_FREE char *git_dir = repository_git_dir(work_tree);
+	const struct repository *repository = git_dir ? find_repository(all, git_dir) : NULL;
+
+	return repository && repository->checkouts->is_new;
 }
 
 static void add_submodules(struct checkouts *all, struct checkout *above, enum side side)
@@ -212,7 +231,7 @@ static void add_submodules(struct checkouts *all, struct checkout *above, enum s
 		if (!name || !is_plain_name(name) || !is_plain_name(path) ||
 		    checkouts_known_at(all, directory))
 			continue;
-		if (type_at(all->review, SIDE_HOST, directory, ".git"))
+		if (type_at(all->review, SIDE_HOST, directory, ".git") && !has_moved(all, directory))
 			found = checkouts_at(all, directory);
 		else if (side == SIDE_SANDBOX)
 			found = add_new_submodule(all, above, name, directory);
@@ -274,15 +293,19 @@ static bool is_beside(const struct review *review, const char *work_tree)
 	return !strchr(path_below(parent, around), '/') && holds_only_work_trees(review, parent);
 }
 
-/* Whether the host has a work tree with this git directory, and not just what `git worktree prune` removes.
+/* Whether the host has a work tree with this git directory, which the sandbox has not moved.
  */
 static bool is_in_use(const struct review *review, const char *git_dir)
 {
 	AUTO_FREE char *link = read_pointer(review, SIDE_HOST, git_dir, "gitdir", "");
+	AUTO_FREE char *own = read_pointer(review, SIDE_SANDBOX, git_dir, "gitdir", "");
+	AUTO_FREE char *work_tree = link ? path_parent(link) : NULL;
 
 	if (!link)
 		return type_at(review, SIDE_HOST, "/", git_dir);
-	return path_exists("/", link) || type_at(review, SIDE_HOST, git_dir, "locked");
+	if (type_at(review, SIDE_HOST, git_dir, "locked"))
+		return true;
+	return own && strcmp(own, link) != 0 ? !has_gone(review, work_tree) : path_exists("/", link);
 }
 
 static void add_work_tree(struct checkouts *all, const struct repository *repository, const char *git_dir)
@@ -301,7 +324,7 @@ static void add_work_tree(struct checkouts *all, const struct repository *reposi
 		checkouts_at(all, work_tree);
 	if (on_host || !link || checkouts_known_at(all, work_tree) ||
 	    shown_anywhere(review, work_tree, &top) || shown_below(review, &top, ".git", &dot_git) ||
-	    !dot_git.id || !S_ISREG(dot_git.is.mode))
+	    !top.id || !S_ISREG(dot_git.is.mode))
 		return;
 	if (inside && (!is_plain_name(inside) || !may_get_git_dir(review, work_tree)))
 		return;

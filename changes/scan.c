@@ -250,6 +250,8 @@ static void sum_up(struct change *change)
 	if (change->hold <= HOLD_SECRET && is_void(change)) {
 		change->kind = CHANGE_NONE;
 		change->conflict = false;
+		/* Or it would bring the directories above it along, among the hooks. */
+		change->is_needed |= change->in_git_dir && parent->in_git_dir && parent->parent->in_git_dir;
 	}
 	if (!change->kind)
 		change->hold = HOLD_NONE;

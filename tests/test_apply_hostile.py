@@ -245,6 +245,6 @@ def test_a_tree_that_git_would_not_fetch_is_held_back(site, name):
 def test_the_sandbox_cannot_cut_off_the_hosts_history(site):
     make_repository(site, {"a": ""})
     site.host("git commit -q --allow-empty -m second")
-    site.guest(f"git rev-parse HEAD > .git/shallow; echo {'1' * 40} >> .git/shallow; git commit -q --allow-empty -m third")
+    site.guest(f"(git rev-parse HEAD; echo {'1' * 40}) > .git/shallow; git commit -q --allow-empty -m third")
     review_and_apply(site)
     assert site.host("git log --format=%s; git rev-parse --is-shallow-repository") == "third\nsecond\nfirst\nfalse\n"
