@@ -12,6 +12,7 @@ ORDER = 60
 WORKSPACES = 1_000, 100_000
 CHANGES = 10_000, 100_000
 FILES_PER_FOLDER = 100
+COPY = "cp -a"  # of the applied files
 WRITE = f"""
 import os, sys
 for number in range(int(sys.argv[1])):
@@ -57,9 +58,12 @@ def measure_commands(bench: Bench, changed: int) -> dict[str, tuple[float, float
     """Each command's seconds and peak MiB, from one run. Half of the changes are edits, and half new files."""
     folder = prepare(bench, f"changes-{changed}", changed // 2, changed)
     costs = {}
-    for command in "status", "diff", "apply", "unapply":
+    copy = ["cp", "-a", *(f"folder{index}" for index in range(changed // FILES_PER_FOLDER)),
+            str(bench.directory(f"copy-{changed}"))]
+    for command in "status", "diff", "apply", COPY, "unapply":
+        argv = copy if command == COPY else [str(bench.build / "ukctl"), command]
         bench.shell("sync -f .", folder)
-        seconds, listed, peak = run(bench, folder, "/usr/bin/time", "-f", "%M", str(bench.build / "ukctl"), command)
+        seconds, listed, peak = run(bench, folder, "/usr/bin/time", "-f", "%M", *argv)
         bench.failed |= command == "diff" and listed.count("diff --git") != changed
         costs[command] = seconds, int(peak.split()[-1]) / 1024
     return costs
@@ -70,9 +74,11 @@ def measure_growth(bench: Bench) -> str:
     heading = ["command", *(f"{unit} at {count:,}" for unit in ("s", "MiB") for count in CHANGES)]
     rows = [[name, number(few[name][0]), number(many[name][0]), number(few[name][1], 0), number(many[name][1], 0)]
             for name in few]
-    growth = [max(many[name][column] / few[name][column] for name in few) for column in (0, 1)]
+    growth = [max(many[name][column] / few[name][column] for name in few if name != COPY) for column in (0, 1)]
     return (table([heading, *rows]) + target("The most that ten times the changes multiply time by", growth[0], 15) +
-            target("The same for memory", growth[1], 10))
+            target("The same for memory", growth[1], 10) +
+            target(f"apply over cp -a, at {CHANGES[1]:,}", many["apply"][0] / many[COPY][0], 2) +
+            target(f"unapply over apply, at {CHANGES[1]:,}", many["unapply"][0] / many["apply"][0], 2))
 
 
 def measure(bench: Bench) -> str:
