@@ -178,6 +178,19 @@ static int recall_attributes(struct journal *journal, struct step *step)
 	return err;
 }
 
+/* A renamed file takes its attributes along. Without its ACL, the mask in its mode would go to its group. */
+static int follow_rename(const struct journal *journal, struct step *step, const char *origin)
+{
+	const struct review *review = journal->review;
+	struct stat file;
+
+	if (!origin || (step->before.mode & S_IFMT) == (step->after & S_IFMT) || !review->policy->workspace ||
+	    !path_below(origin, review->policy->workspace) || path_below(origin, review->sandbox->path) ||
+	    lstat(origin, &file) < 0 || (file.st_mode & S_IFMT) != (step->after & S_IFMT))
+		return 0;
+	return attributes_save(origin, file.st_uid, file.st_gid, &step->gets);
+}
+
 int journal_add(struct journal *journal, const char *path, const struct shown *host,
 		const struct source *source, unsigned flags)
 {
@@ -191,6 +204,8 @@ int journal_add(struct journal *journal, const char *path, const struct shown *h
 	err = host->is.mode ? save_old(journal, step, host) : 0;
 	if (!err && flags & STEP_REVERSAL)
 		err = recall_attributes(journal, step);
+	else if (!err && source->file)
+		err = follow_rename(journal, step, source->file->source);
 	if (!err && source->data)
 		err = disk_write(source->data, journal->dir, step_saved_name(step, "new").text);
 	else if (!err && source->file)

@@ -41,7 +41,8 @@ struct step {
 	mode_t after;               /* 0: nothing */
 	size_t anchor;              /* the length of the nearest parent that exists both before and after */
 	const struct step *carrier; /* the topmost new directory above it, or NULL */
-	/* As changes/attributes.h has them, or NULL: the old file's, and those that a reversal restores. */
+	/* As changes/attributes.h has them, or NULL: the old file's, and those that are restored or moved
+	 * here. */
 	char *had, *gets;
 	UT_hash_handle hh;
 };
@@ -85,7 +86,8 @@ void journal_free(struct journal *journal);
 
 /*
  * Saves the host's file, which the caller has looked at, and its replacement. That keeps the file's
- * attributes; with STEP_REVERSAL it gets those that the last apply found at the path.
+ * attributes, or else brings those of its old name. With STEP_REVERSAL it gets those that the last apply
+ * found.
  */
 int journal_add(struct journal *journal, const char *path, const struct shown *host,
 		const struct source *source, unsigned flags);

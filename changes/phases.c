@@ -148,6 +148,11 @@ static int prepare(struct journal *journal)
 	return err ?: journal_write(journal) ?: announce(journal) ?: advance(journal, PHASE_PREPARED);
 }
 
+static int tidy(struct journal *journal)
+{
+	return pass_run(journal, (struct pass){"Tidying up", step_tidy, CHILDREN_FIRST, FILES_BEFORE});
+}
+
 static int place(struct journal *journal)
 {
 	struct stat list;
@@ -260,7 +265,7 @@ static int file_away(const struct journal *journal)
 
 static int finish(struct journal *journal)
 {
-	int err = pass_run(journal, (struct pass){"Tidying up", step_tidy, CHILDREN_FIRST, FILES_BEFORE});
+	int err = tidy(journal);
 
 	if (!err)
 		err = pass_run(journal,
@@ -272,8 +277,11 @@ static int finish(struct journal *journal)
 
 int journal_run(struct journal *journal)
 {
-	int err = journal->phase == PHASE_NONE ? prepare(journal) : 0, later = 0;
+	int err = 0, later = 0;
 
+	/* Placing starts afresh, so a name that is taken is a clash, as where letter case does not count. */
+	if (journal->phase <= PHASE_PREPARED)
+		err = journal->phase == PHASE_NONE ? prepare(journal) : tidy(journal);
 	if (!err && journal->phase == PHASE_PREPARED)
 		err = place(journal);
 	if (!err && journal->phase == PHASE_PLACED)

@@ -73,7 +73,7 @@ static mode_t special_bits(const struct step *step, const struct stat *status)
 	mode_t bits = step->flags & STEP_REVERSAL ? step->after & (S_ISUID | S_ISGID | S_ISVTX) : 0;
 
 	if (S_ISDIR(step->after))
-		return step->gets ? bits : bits | (status->st_mode & S_ISGID);
+		return step->gets && step->flags & STEP_REVERSAL ? bits : bits | (status->st_mode & S_ISGID);
 	if (step->gets && strtoul(step->gets, &group, 10) != status->st_uid)
 		bits &= ~S_ISUID;
 	if (group && *group && strtoul(group + 1, NULL, 10) != status->st_gid)
@@ -85,12 +85,13 @@ static mode_t special_bits(const struct step *step, const struct stat *status)
 static int finish_old(const struct step *step, int fd, mode_t mode)
 {
 	const char *kept = kept_attributes(step);
+	unsigned flags =
+		(kept ? ATTRIBUTES_ADDING : 0) | (step->flags & STEP_REVERSAL ? ATTRIBUTES_SAME_CONTENT : 0);
 	int result = kept ? attributes_give(fd, kept, 0) : 0;
 	struct stat status;
 
 	if (result >= 0 && step->gets)
-		result = attributes_give(fd, step->gets,
-					 ATTRIBUTES_SAME_CONTENT | (kept ? ATTRIBUTES_ADDING : 0));
+		result = attributes_give(fd, step->gets, flags);
 	if (report_losses(step, result) || fstat(fd, &status) < 0)
 		return result < 0 ? result : last_error();
 	mode |= special_bits(step, &status);
@@ -143,16 +144,6 @@ static int place_directory(const struct site *site, struct spot spot)
 	return fd < 0 ? fd : finish(site, spot, fd, mode);
 }
 
-static int place(const struct site *site, struct spot spot)
-{
-	int (*make)(const struct site *, struct spot) = S_ISLNK(site->step->after) ? place_link : place_file;
-	int err = make(site, spot);
-
-	if (err != -EEXIST)
-		return err;
-	return or_errno(unlinkat(spot.directory, spot.name, 0)) ?: make(site, spot);
-}
-
 int step_place(const struct site *site)
 {
 	const struct step *step = site->step;
@@ -171,5 +162,7 @@ int step_place(const struct site *site)
 	}
 	if (step_builds_directory(site->journal, step))
 		return place_directory(site, spot);
-	return mode_is_file(step->after) ? place(site, spot) : 0;
+	if (S_ISLNK(step->after))
+		return place_link(site, spot);
+	return mode_is_file(step->after) ? place_file(site, spot) : 0;
 }

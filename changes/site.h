@@ -34,7 +34,8 @@ static inline bool step_has_directory(const struct step *step)
 	return S_ISDIR(step->before.mode) || S_ISDIR(step->after);
 }
 
-/* Each does its part of a phase for one step, and may be repeated after a crash. */
+/* Each does its part of a phase for one step, and may be repeated after a crash; the first, after
+ * step_tidy(). */
 typedef int step_action(const struct site *site);
 step_action step_place, step_check, step_take_out, step_put_in, step_withdraw, step_bring_back, step_tidy,
 	step_set_mode, step_sync;

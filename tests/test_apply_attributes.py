@@ -62,6 +62,17 @@ def test_replaced_and_restored_files_keep_theirs(site):
     assert attributes(top) == before
 
 
+def test_renamed_files_take_theirs_along(site):
+    top = site.workspace
+    site.write({"file": "", "tree/inner": ""})
+    for name in "file", "tree", "tree/inner":
+        give(top / name, ACCESS, acl(77))
+    before = attributes(top)
+    site.guest("mv file new-file; mv tree new-tree")
+    ukctl(site, "apply")
+    assert attributes(top) == {f"new-{name}": value for name, value in before.items()}
+
+
 def test_new_files_get_what_their_directory_gives(site):
     # Enough of them for several threads.
     make = """umask 022; touch file; mkdir -p new/deeper; cd new/deeper; touch $(seq 600)
