@@ -56,21 +56,31 @@ static int stage_objects(const struct import *import, struct journal *journal)
 	return err;
 }
 
+/* While an apply can be taken back, the layer keeps its objects, which the host might then prune. */
+static bool supersedes_last(const struct import *import)
+{
+	return import->updates != NULL;
+}
+
 /* An object of Git LFS is named after the hash of its content. */
 static int stage_large_file(const struct import *import, struct journal *journal, const char *path,
 			    const struct shown *file)
 {
-	struct object_id id = digest_sha256(journal->review, file);
-	AUTO_FREE char *place = string_format("%s/lfs/objects/%.2s/%.2s/%s", import->repository->common,
-					      id.text, id.text + 2, id.text);
+	AUTO_FREE char *place = NULL;
+	struct object_id id;
 
+	if (path_exists("/", path)) {
+		if (supersedes_last(import))
+			journal_add_edit(journal, path, STEP_FORGET);
+		return 0;
+	}
+	id = digest_sha256(journal->review, file);
+	place = string_format("%s/lfs/objects/%.2s/%.2s/%s", import->repository->common, id.text, id.text + 2,
+			      id.text);
 	if (strcmp(path, place) != 0) {
 		message("left %s in the sandbox: its content does not match its name", path);
 		return 0;
 	}
-	journal_add_edit(journal, path, STEP_FORGET);
-	if (path_exists("/", path))
-		return 0;
 	return import_put(journal, path, (struct source){S_IFREG | 0644, .file = file}, false,
 			  object_flags(import));
 }
@@ -137,12 +147,13 @@ static void add_edit(struct journal *journal, const char *directory, const char 
 }
 
 /* The objects that the host does not get stay, since the sandbox's other files may refer to them. */
-static int release_objects(struct repository *repository, struct journal *journal)
+static int release_objects(const struct import *import, struct journal *journal)
 {
+	struct repository *repository = import->repository;
 	const struct strings *all = &repository->mirrors[SIDE_SANDBOX]->layer_objects;
 	AUTO_FREE char *top = path_join(repository->common, "objects");
 	AUTO_STRINGS struct strings folders = {0}, files = {0};
-	int err = objects_list_needless(repository, &files);
+	int err = supersedes_last(import) ? objects_list_needless(repository, &files) : 0;
 
 	journal_add_edit(journal, top, STEP_ADOPT_WHOLE);
 	add_edit(journal, top, "info", STEP_FORGET);
@@ -208,7 +219,7 @@ static int release(const struct import *import, struct journal *journal)
 		if (strcmp(checkout->git_dir, common) != 0)
 			err = release_git_dir(checkout->git_dir, false, journal);
 	}
-	return err ? err : release_objects(import->repository, journal);
+	return err ? err : release_objects(import, journal);
 }
 
 int import_stage(struct import *import, struct journal *journal)

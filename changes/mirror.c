@@ -102,6 +102,7 @@ void mirror_free(struct mirror *mirror)
 	strings_free(&mirror->layer_objects);
 	entries_free(&mirror->refs);
 	entries_free(&mirror->new_cuts);
+	entries_free(&mirror->gained);
 	free(mirror);
 }
 

@@ -17,9 +17,12 @@ struct mirror {
 	bool is_sha256, is_reftable, is_partial;
 	struct entries refs;          /* as they were when it was made, without the symbolic ones */
 	struct strings layer_objects; /* the layer's files, relative to objects/ */
-	struct entries new_cuts;      /* the sandbox's shallow commits that the host lacks: see objects.c */
-	bool has_background;          /* it has got what the sandbox has fetched */
 	bool has_lock;                /* some git is, or was, in the middle of a change there */
+
+	/* In the host's, for changes/objects.h. */
+	bool has_background;     /* it has got what the sandbox has fetched */
+	struct entries new_cuts; /* the sandbox's shallow commits whose history it lacks */
+	struct entries gained;   /* the objects to which only the import leads */
 };
 
 /* Makes it on first use. -EBADMSG here and below: git has failed, and the repository has its complaint. */

@@ -141,11 +141,23 @@ static int drop_missing(struct mirror *mirror, struct entries *ids)
 	return err;
 }
 
+/* Fails if any is missing. Those of a new repository need no record, since unapply takes them back. */
+static int walk(struct mirror *host, const struct buffer *revisions)
+{
+	const char *const *words = GIT_WORDS("rev-list", "--objects", "--stdin",
+					     host->repository->is_new ? "--quiet" : "--no-object-names",
+					     host->is_partial ? "--missing=allow-promisor" : NULL);
+	AUTO_BUFFER struct buffer ids = LARGE_BUFFER;
+	int err = mirror_run(host, NULL, (struct git_call){words, .input = revisions, .output = &ids});
+
+	for (char *rest = ids.data, *id; (id = strsep(&rest, "\n"));)
+		entries_set(&host->gained, id, &(struct entry){0});
+	return err;
+}
+
 /* The sandbox may say where the history that it brings is cut off, but not cut off the host's. */
 static int bring(struct mirror *ours, struct mirror *host, const struct buffer *revisions)
 {
-	const char *const *check = GIT_WORDS("rev-list", "--objects", "--quiet", "--stdin",
-					     host->is_partial ? "--missing=allow-promisor" : NULL);
 	AUTO_ENTRIES struct entries arrived = {0}, cuts = {0};
 	int err;
 
@@ -156,7 +168,7 @@ static int bring(struct mirror *ours, struct mirror *host, const struct buffer *
 		entries_copy(&cuts, &arrived);
 		err = err ?: write_cuts(host, &cuts);
 	}
-	return err ?: mirror_run(host, NULL, (struct git_call){check, .input = revisions});
+	return err ? err : walk(host, revisions);
 }
 
 /* Appends them if the sandbox has that history. */
@@ -205,9 +217,10 @@ static int find_new_cuts(struct mirror *host, const struct entries *own_cuts)
 	if (!err)
 		err = drop_missing(host, &known);
 	FOR_EACH_ENTRY(cut, &known) {
-		const char *const *walk = GIT_WORDS("rev-list", "--quiet", cut->name, "--not", "--all", "--");
+		const char *const *words =
+			GIT_WORDS("rev-list", "--quiet", cut->name, "--not", "--all", "--");
 
-		if (!err && !mirror_run(host, NULL, (struct git_call){.words = walk}))
+		if (!err && !mirror_run(host, NULL, (struct git_call){.words = words}))
 			entries_set(&host->new_cuts, cut->name, NULL);
 	}
 	return err;
@@ -294,6 +307,8 @@ int objects_list_needless(struct repository *repository, struct strings *files)
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_FREE char *digits = string_format("%.2s%s", names->items[i], names->items[i] + 3);
 
+		if (entries_find(&host->gained, digits))
+			continue;
 		if (path_exists(objects, names->items[i]) || is_fetched(host, names->items[i]))
 			strings_add(files, names->items[i]);
 		else if (*digits && strcmp(id_parse(digits).text, digits) == 0)

@@ -12,7 +12,10 @@ int objects_import(struct repository *repository, const struct buffer *wanted);
 /* Adds the files that the host is to get, by their names in the scratch directory of its mirror. */
 int objects_list_imported(struct repository *repository, struct strings *files);
 
-/* Adds those of the layer's files, relative to objects/, that the host has or is to get. */
+/*
+ * Adds those of the layer's files, relative to objects/, that the host has. What this import leads to is not
+ * among them: after unapply nothing on the host would keep `git gc` from removing it.
+ */
 int objects_list_needless(struct repository *repository, struct strings *files);
 
 /* Appends a line "^ID" for each of the mirror's refs. */
