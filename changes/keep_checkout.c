@@ -7,6 +7,7 @@
 #include "changes/index.h"
 #include "changes/keep.h"
 #include "policy/git.h"
+#include "policy/git_config.h"
 
 enum {
 	FILTER_SECONDS = 300
@@ -31,12 +32,16 @@ static void check_out_with_filters(struct mirror *mirror, const struct checkout 
 	AUTO_FREE char *settings = string_format("GIT_CONFIG_GLOBAL=%s/user-settings", scratch);
 	AUTO_FREE char *attributes = string_format("core.attributesFile=%s/user-attributes", scratch);
 	AUTO_FREE char *temporary = string_format("TMPDIR=%s", scratch);
+	AUTO_FREE char *own_system_file = git_config_own_system_file();
 	AUTO_STRINGS struct strings readable = {0};
 
 	for (size_t i = 0; i < mirror->readable.count; i++)
 		strings_add(&readable, mirror->readable.items[i]);
 	strings_add(&readable, checkout->repository->common);
 	strings_add(&readable, "/etc/gitconfig");
+	/* Git stops at a file of settings that it may not read. */
+	if (own_system_file)
+		strings_add(&readable, own_system_file);
 	mirror_run(mirror, checkout,
 		   (struct git_call){GIT_WORDS("-c", attributes, "-c", "core.fsmonitor=false",
 					       "checkout-index", "-a", "-f"),
