@@ -37,7 +37,7 @@ static int write_entries(const struct repository *repository, enum note_kind kin
 	return store_put_note(store_of(repository), kind, path, &text);
 }
 
-int base_read_refs(struct repository *repository, struct entries *refs)
+static int read_refs(struct repository *repository, struct entries *refs)
 {
 	int found = read_entries(repository, NOTE_REPOSITORY, repository->common, refs);
 
@@ -113,14 +113,14 @@ int base_write_seen(const struct checkout *checkout, const struct entries *seen)
 
 int base_forget(const struct repository *repository)
 {
+	static const enum note_kind kinds[] = {NOTE_CHECKOUT, NOTE_INDEX, NOTE_SEEN};
 	struct store *store = store_of(repository);
 	int err = store_drop_note(store, NOTE_REPOSITORY, repository->common)
 			  ?: store_drop_note(store, NOTE_WATCH, repository->common);
 
 	FOR_EACH_CHECKOUT(checkout, repository)
-		if (!err)
-			err = store_drop_note(store, NOTE_CHECKOUT, checkout->git_dir)
-				      ?: store_drop_note(store, NOTE_INDEX, checkout->git_dir) ?: store_drop_note(store, NOTE_SEEN, checkout->git_dir);
+		for (size_t i = 0; !err && i < ARRAY_SIZE(kinds); i++)
+			err = store_drop_note(store, kinds[i], checkout->git_dir);
 	return err;
 }
 
@@ -149,6 +149,15 @@ bool checkout_is_unfinished(const struct checkout *checkout, enum side side)
 			return true;
 	}
 	return has_sign_in_table(checkout, side);
+}
+
+int base_open(struct repository *repository, struct entries *refs)
+{
+	struct mirror *mirror;
+	int err =
+		mirror_open(repository, SIDE_HOST, &mirror) ?: mirror_open(repository, SIDE_SANDBOX, &mirror);
+
+	return err ? err : read_refs(repository, refs);
 }
 
 bool base_is_overtaken(struct repository *repository, struct object_id base, struct object_id host,

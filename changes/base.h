@@ -20,8 +20,8 @@ struct standing {
 	bool has_fallen_behind; /* our branch grew from the host's HEAD, and does not build on its new one */
 };
 
-/* These need both mirrors open. */
-int base_read_refs(struct repository *repository, struct entries *refs);
+/* Opens both mirrors, which the rest need, and reads the base's refs. */
+int base_open(struct repository *repository, struct entries *refs);
 int base_read_index(struct checkout *checkout, struct entries *index);
 int base_read_seen(const struct checkout *checkout, struct entries *seen);
 int standing_read(struct standing *standing, struct checkout *checkout, const struct entries *base_refs);

@@ -44,7 +44,9 @@ int changes_count(const struct review *review, struct unapplied *unapplied)
 	int err;
 
 	*unapplied = (struct unapplied){0};
-	err = change_set_scan(&set, review) ?: imports_plan(&set, &(struct strings){0}, false, &imports) ?: find_removed(&set, &unapplied->removed);
+	err = change_set_scan(&set, review) ?: imports_plan(&set, &(struct strings){0}, false, &imports);
+	if (!err)
+		err = find_removed(&set, &unapplied->removed);
 	store_finish(review->store, false);
 	for (size_t i = 0; !err && i < set.count; i++)
 		unapplied->files +=

@@ -117,7 +117,7 @@ static int follow_refs(struct repository *repository, struct entries *base, cons
 			continue;
 		entries_set(base, ref->name, *ref->id.text ? ref : NULL);
 	}
-	return mirror_write_refs(ours, &moves, "moved on the host");
+	return mirror_write_refs(ours, &moves, FOLLOW_REASON);
 }
 
 /*
@@ -173,11 +173,14 @@ static int follow_checkouts(struct round *round, struct repository *repository, 
 static int follow_repository(struct round *round, struct repository *repository)
 {
 	AUTO_ENTRIES struct entries base = {0};
-	struct mirror *ours, *host;
+	int err = take(repository) ?: base_open(repository, &base);
 
-	return take(repository) ?: mirror_open(repository, SIDE_SANDBOX, &ours) ?: mirror_open(repository, SIDE_HOST, &host)
-		       ?: base_read_refs(repository, &base) ?: follow_checkouts(round, repository, &base)
-		       ?: mirror_each_change(ours, write_back, (void *)round->review) ?: base_write_refs(repository, &base);
+	if (!err)
+		err = follow_checkouts(round, repository, &base);
+	if (!err)
+		err = mirror_each_change(repository->mirrors[SIDE_SANDBOX], write_back,
+					 (void *)round->review);
+	return err ? err : base_write_refs(repository, &base);
 }
 
 static bool has_note(const struct round *round, enum note_kind kind, const char *path)
@@ -241,7 +244,9 @@ int follow_git(const struct review *review, const char *taken)
 		err = visit(&round, repository);
 	entries_free(&round.followed);
 	entries_free(&round.parted);
-	return err ?: (round.is_pinned ? 0 : keep_release_orphans(review)) ?: store_drop_note(review->store, NOTE_WATCH, workspace);
+	if (!err && !round.is_pinned)
+		err = keep_release_orphans(review);
+	return err ? err : store_drop_note(review->store, NOTE_WATCH, workspace);
 }
 
 int follow_soon(const struct review *review)

@@ -11,6 +11,8 @@
 
 #include "changes/checkout.h"
 
+#define FOLLOW_REASON "moved on the host"
+
 /* These need the writer lock, and join the open transaction. `taken` is a repository to start on, or NULL. */
 int follow_git(const struct review *review, const char *taken);
 int follow_edits(const struct review *review);

@@ -114,10 +114,12 @@ static int follow_host(struct checkout *checkout, const struct standing *standin
 	const struct head *head = &standing->host;
 	bool is_same = head->branch ? same_branch(head->branch, standing->ours.branch)
 				    : same_head(head, &standing->ours);
+	int err = follow_index(checkout, head->id, base, ours, host);
 
-	return follow_index(checkout, head->id, base, ours, host)
-		       ?: (is_same ? 0 : mirror_write_head(checkout->repository->mirrors[SIDE_SANDBOX], checkout, head, "moved on the host"))
-		       ?: base_write_head(checkout, head);
+	if (!err && !is_same)
+		err = mirror_write_head(checkout->repository->mirrors[SIDE_SANDBOX], checkout, head,
+					FOLLOW_REASON);
+	return err ? err : base_write_head(checkout, head);
 }
 
 /* The host may have gone to a branch on which the sandbox has commits, which its index knows nothing of. */
@@ -180,6 +182,7 @@ static int catch_up_with(struct following *following, struct standing *it, const
 	struct checkout *checkout = following->checkout;
 	struct standing then = *it;
 	AUTO_ENTRIES struct entries moved = {0}, kept = {0};
+	int err;
 
 	if (seen->flags & SEEN_AS_BRANCH && it->has_diverged &&
 	    base_is_overtaken(checkout->repository, it->branch_base, seen->id, it->ours.id))
@@ -191,8 +194,12 @@ static int catch_up_with(struct following *following, struct standing *it, const
 	then.host.id = seen->id;
 	then.host_has_moved = true;
 	then.host_is_unfinished = false;
-	return keep_find_moved(checkout, &then, base, &moved) ?: (following->is_pinned ? 0 : keep_files(checkout, &then, &moved, &kept))
-		       ?: keep_catch_up(checkout, &moved, base) ?: base_write_head(checkout, &(struct head){it->base.branch, seen->id});
+	err = keep_find_moved(checkout, &then, base, &moved);
+	if (!err && !following->is_pinned)
+		err = keep_files(checkout, &then, &moved, &kept);
+	if (!err)
+		err = keep_catch_up(checkout, &moved, base);
+	return err ? err : base_write_head(checkout, &(struct head){it->base.branch, seen->id});
 }
 
 /* Git inside may have rebased onto a commit of the host's that the host has left or rewritten by now. */
@@ -236,9 +243,10 @@ int follow_checkout(struct following *following)
 	AUTO_STANDING struct standing standing = {0};
 	AUTO_ENTRIES struct entries base = {0};
 	const struct entries *ours, *host;
-	int err = base_read_index(checkout, &base) ?: index_read(checkout, SIDE_SANDBOX, &ours)
-			  ?: index_read(checkout, SIDE_HOST, &host) ?: read_standing(following, &standing, &base);
+	int err = index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
 
+	if (!err)
+		err = base_read_index(checkout, &base) ?: read_standing(following, &standing, &base);
 	if (err)
 		return err;
 	if (!checkout->is_new && !following->must_stay && !standing.has_history &&
@@ -247,5 +255,7 @@ int follow_checkout(struct following *following)
 			       ?: base_write_index(checkout, &base);
 	if (standing.ours.branch)
 		entries_set(following->stays, standing.ours.branch, &(struct entry){0});
-	return checkout->is_new ? 0 : stay(following, &standing, &base, ours, host) ?: base_write_index(checkout, &base);
+	if (checkout->is_new)
+		return 0;
+	return stay(following, &standing, &base, ours, host) ?: base_write_index(checkout, &base);
 }

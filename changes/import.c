@@ -115,15 +115,17 @@ static int plan(struct import *import)
 	AUTO_BUFFER struct buffer wanted = LARGE_BUFFER;
 	AUTO_STRINGS struct strings stashes = {0};
 	AUTO_ENTRIES struct entries base = {0};
-	struct mirror *ours, *host;
-	int err = mirror_open(repository, SIDE_HOST, &host) ?: mirror_open(repository, SIDE_SANDBOX, &ours)
-			  ?: base_read_refs(repository, &base);
+	int err = base_open(repository, &base);
 
 	FOR_EACH_CHECKOUT(checkout, repository)
 		if (!err)
 			err = add_landing(import, checkout, &base);
-	return err ?: import_want_refs(import, &base, &stashes, &wanted) ?: objects_import(repository, &wanted)
-		       ?: import_plan_refs(import, &base, &stashes) ?: write_mirror(import);
+	if (!err)
+		err = import_want_refs(import, &base, &stashes, &wanted)
+			      ?: objects_import(repository, &wanted);
+	if (!err)
+		err = import_plan_refs(import, &base, &stashes);
+	return err ? err : write_mirror(import);
 }
 
 static char *describe_obstacle(const struct repository *repository, int err)

@@ -112,7 +112,8 @@ static int add_update(struct plan *plan, struct ref_update model)
 /* Later tries have a number and no slashes, so that no earlier ref can be in the way of all. */
 static char *aside_name(const char *name, int try)
 {
-	const char *brief = path_below(name, ASIDE) ?: path_below(name, "refs/heads") ?: path_below(name, "refs") ?: name;
+	const char *known = path_below(name, ASIDE) ?: path_below(name, "refs/heads");
+	const char *brief = known ?: path_below(name, "refs") ?: name;
 	char *aside =
 		try == 1 ? string_format(ASIDE "/%s", brief) : string_format(ASIDE "/%.200s-%d", brief, try);
 

@@ -52,11 +52,15 @@ static int take_repositories(const struct review *review)
 static int pin(const struct review *review)
 {
 	const char *workspace = review->policy->workspace;
+	int err = store_get_note(review->store, NOTE_PIN, workspace, NULL);
 
-	if (store_get_note(review->store, NOTE_PIN, workspace, NULL))
-		return 0;
-	return follow_git(review, NULL) ?: follow_edits(review) ?: put_copies(review, workspace)
-		       ?: store_put_note(review->store, NOTE_PIN, workspace, &(struct buffer){0}) ?: take_repositories(review);
+	/* Another run may have been quicker. */
+	if (err)
+		return err < 0 ? err : 0;
+	err = follow_git(review, NULL) ?: follow_edits(review) ?: put_copies(review, workspace);
+	if (!err)
+		err = store_put_note(review->store, NOTE_PIN, workspace, &(struct buffer){0});
+	return err ? err : take_repositories(review);
 }
 
 int pin_for_run(const struct policy *policy, struct sandbox *sandbox)

@@ -132,8 +132,10 @@ int put_data(const struct review *review, const char *path, mode_t mode, const s
 		row.gid = old.gid;
 		row.origin = old.origin;
 	}
-	return (old.id ? copy_attributes(review->store, old.id, row.id) : 0) ?: add_content(review, &row, -1, data)
-		       ?: link_row(review, parent, basename(path), &row);
+	err = old.id ? copy_attributes(review->store, old.id, row.id) : 0;
+	if (!err)
+		err = add_content(review, &row, -1, data);
+	return err ? err : link_row(review, parent, basename(path), &row);
 }
 
 int put_held(const struct review *review, const char *path, mode_t mode, const struct shown *file)
@@ -177,7 +179,7 @@ static int describe_host(const struct shown *file, int fd, struct store_node *ro
 static int copy_file(const struct review *review, int64_t parent, const struct shown *file)
 {
 	AUTO_CLOSE int from = disk_open(file->source, S_ISREG(file->is.mode) ? O_RDONLY : O_PATH);
-	struct store_node row;
+	struct store_node row = {0};
 	int err = describe_host(file, from, &row);
 
 	if (err || (row.mode & S_IFMT) != (file->is.mode & S_IFMT))
@@ -264,8 +266,10 @@ int put_copies(const struct review *review, const char *path)
 	struct copying copying = {review, .ids = {.limit = SIZE_MAX / 4}, .progress.title = "Copying files"};
 	AUTO_SHOWN struct shown top = {0};
 	int64_t parent = make_way(review, path);
-	int err = parent < 0 ? (int)parent : shown_at(review, path, &top) ?: copy_name(&copying, parent, path, &top);
+	int err = parent < 0 ? (int)parent : shown_at(review, path, &top);
 
+	if (!err)
+		err = copy_name(&copying, parent, path, &top);
 	for (size_t i = 0; !err && i < copying.paths.count; i++)
 		err = copy_directory(&copying, ((int64_t *)copying.ids.data)[i], copying.paths.items[i]);
 	progress_end(&copying.progress);

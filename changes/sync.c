@@ -24,13 +24,11 @@ static int read_standing(struct checkout *checkout, struct standing *standing)
 {
 	struct repository *repository = checkout->repository;
 	AUTO_ENTRIES struct entries base = {0};
-	struct mirror *ours, *host;
 
 	if (checkout->is_new ||
 	    !store_get_note(repository->review->store, NOTE_CHECKOUT, checkout->git_dir, NULL))
 		return 0;
-	return mirror_open(repository, SIDE_SANDBOX, &ours) ?: mirror_open(repository, SIDE_HOST, &host)
-		       ?: base_read_refs(repository, &base) ?: standing_read(standing, checkout, &base);
+	return base_open(repository, &base) ?: standing_read(standing, checkout, &base);
 }
 
 static int plan(struct checkout *checkout, struct rebase *rebase)
@@ -127,7 +125,7 @@ static int lift_and_follow(const struct review *review)
 
 int sync_files(const struct review *review)
 {
-	int err = edit_begin(review) ?: lift_and_follow(review) ?: adopt_hosts_branches(review) ?: merge_edits(review);
+	int err = edit_begin(review) ?: lift_and_follow(review) ?: adopt_hosts_branches(review);
 
-	return edit_end(review, err);
+	return edit_end(review, err ?: merge_edits(review));
 }

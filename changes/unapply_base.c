@@ -69,9 +69,12 @@ static int rebase_checkout(struct checkout *before, struct checkout *after)
 	AUTO_ENTRIES struct entries base = {0};
 	const struct entries *old, *new;
 	int err = mirror_read_head(before->repository->mirrors[SIDE_HOST], before, &heads.base)
-			  ?: mirror_read_head(after->repository->mirrors[SIDE_HOST], after, &heads.host)
-			  ?: index_read(before, SIDE_HOST, &old) ?: index_read(after, SIDE_HOST, &new) ?: base_read_index(after, &base);
+			  ?: mirror_read_head(after->repository->mirrors[SIDE_HOST], after, &heads.host);
 
+	if (!err)
+		err = index_read(before, SIDE_HOST, &old) ?: index_read(after, SIDE_HOST, &new);
+	if (!err)
+		err = base_read_index(after, &base);
 	if (err)
 		return err;
 	carry_over(old, new, entry_same, &base);
@@ -84,13 +87,14 @@ static int rebase_repository(const struct journal *done, struct repository *befo
 {
 	struct repository *after = checkouts_at(later, before->checkouts->work_tree)->repository;
 	AUTO_ENTRIES struct entries base = {0};
-	struct mirror *old, *new, *ours;
-	int err = mirror_open(before, SIDE_HOST, &old) ?: mirror_open(after, SIDE_HOST, &new) ?: foresee(done, new)
-			  ?: mirror_open(after, SIDE_SANDBOX, &ours) ?: base_read_refs(after, &base);
+	struct mirror *old;
+	int err = mirror_open(before, SIDE_HOST, &old) ?: base_open(after, &base);
 
+	if (!err)
+		err = foresee(done, after->mirrors[SIDE_HOST]);
 	if (err)
 		return err;
-	carry_over(&old->refs, &new->refs, entry_same_object, &base);
+	carry_over(&old->refs, &after->mirrors[SIDE_HOST]->refs, entry_same_object, &base);
 	FOR_EACH_CHECKOUT(checkout, before)
 		if (!err && !checkout->is_new && !will_go(done, checkout->git_dir))
 			err = rebase_checkout(checkout, checkouts_at(later, checkout->work_tree));
@@ -136,6 +140,9 @@ static int prepare(const struct unapply *unapply)
 int unapply_prepare(struct unapply *unapply)
 {
 	const struct review *review = unapply->done.review;
+	int err = edit_begin(review) ?: prepare(unapply);
 
-	return edit_end(review, edit_begin(review) ?: prepare(unapply) ?: unapply->before.repositories ? follow_soon(review) : 0);
+	if (!err && unapply->before.repositories)
+		err = follow_soon(review);
+	return edit_end(review, err);
 }

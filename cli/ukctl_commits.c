@@ -22,7 +22,9 @@ static const char *const refusals[] = {
 
 static const char *brief_name(const char *ref)
 {
-	return path_below(ref, "refs/heads") ?: path_below(ref, "refs/tags") ?: path_below(ref, "refs") ?: ref;
+	const char *name = path_below(ref, "refs/heads") ?: path_below(ref, "refs/tags");
+
+	return name ?: path_below(ref, "refs") ?: ref;
 }
 
 static const char *plural(size_t count)

@@ -213,8 +213,7 @@ static void explain_hold(const struct survey *survey, const struct change *chang
 		[HOLD_UNREADABLE] = "the host's directory cannot be read",
 		[HOLD_TOO_LONG] = "its path is too long",
 		[HOLD_BRANCH] = "it is not committed, and the host is on another branch",
-		[HOLD_PLACE] = "it is not committed, and its work tree cannot be made on the host; `ukctl "
-			       "cp` copies it out",
+		[HOLD_PLACE] = "its work tree cannot be made on the host; `ukctl cp` copies it out",
 		[HOLD_IN_USE] = "a process on the host has it locked or mapped; end that, or use --force",
 	};
 	AUTO_FREE char *brief = review_name(&survey->review, change->path);

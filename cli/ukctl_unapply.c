@@ -80,8 +80,8 @@ static enum ukctl_status report_unapply(const struct invocation *call, json_t *l
 static enum ukctl_status take_back(const struct invocation *call, struct unapply *last)
 {
 	AUTO_JOURNAL struct journal journal = {0};
-	int err = unapply_prepare(last) ?: journal_create(&journal, last->done.review) ?: unapply_stage(&journal, last);
-	enum ukctl_status status = ukctl_carry_out(call, &journal, err);
+	int err = unapply_prepare(last) ?: journal_create(&journal, last->done.review);
+	enum ukctl_status status = ukctl_carry_out(call, &journal, err ?: unapply_stage(&journal, last));
 
 	err = status ? 0 : unapply_finish(last);
 	return err ? ukctl_fail(call, "tell the sandbox where the host is now", err) : status;

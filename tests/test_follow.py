@@ -41,11 +41,12 @@ def test_a_commit_does_not_take_back_the_hosts(site, staging, line, applies):
     site.guest(f"sed -i 1s/line/ours/ a; {staging}")
     site.host(f"sed -i '{line}s/line/host/; 20s/line/host/' a; git commit -qam host")
     site.guest("git commit -qm inside" if staging != ":" else "git commit -qam inside")
-    assert site.guest("git show HEAD:a | sed -n '1p;$p'; git log --format=%s") == "ours 1\nhost 20\ninside\nhost\nfirst\n"
+    committed = site.guest("git show HEAD:a | sed -n '1p;$p'; git log --format=%s")
+    assert committed == "ours 1\nhost 20\ninside\nhost\nfirst\n"
     assert site.run("ukctl", "apply").returncode == (not applies)
 
 
-@pytest.mark.parametrize("start", [COMMIT, "git checkout -qb agent", f"echo x > x; {COMMIT}; git reset -q HEAD~; git switch -qc y"])
+@pytest.mark.parametrize("start", [COMMIT, "git checkout -qb agent", f"{COMMIT}; git reset -q HEAD~; git switch -qc y"])
 @pytest.mark.parametrize("move", [
     MOVE, f"git checkout -qb other; {MOVE}", f"git checkout -q --detach; {MOVE}; git gc -q",
     f"git checkout -qb other; {MOVE}; git checkout -q main; echo x > b; git commit -qam b; ! git merge -q other",
@@ -132,7 +133,7 @@ def test_sync_keeps_what_is_staged_edited_and_untracked(site):
 @pytest.mark.parametrize("inside, host, resolve", [
     ("sed -i 1s/line/ours/ a", ":", ":"),
     (COMMIT, "git commit -qam host", "git add a; GIT_EDITOR=: git rebase --continue"),
-    ("git commit -q --allow-empty -m inside; sed -i 1s/line/ours/ a", "git commit -qam host", "git add a; git stash drop"),
+    ("git commit -q --allow-empty -m inside; sed -i 1s/line/ours/ a", "git commit -qam host", "git add a"),
 ])
 def test_sync_leaves_a_conflict_inside(site, inside, host, resolve):
     site.guest(inside)

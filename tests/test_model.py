@@ -106,20 +106,20 @@ class Model:
         return list(self.written.values()).count(self.written[line]) > 1
 
     def apply(self):
-        patch, commits = self.ukctl("diff").stdout, self.ukctl("show").stdout
+        option, paths = self.chooser.choice([([], []), ([], []), (["--merge"], []), ([], ["a"])])
+        patch, commits = self.ukctl("diff", *paths).stdout, self.ukctl("show").stdout
         look = f"{FILE_LINES} echo %; {GIT_LINES} echo %; {TIPS}"
         files, history, tips = self.host(look).split("%\n")
-        words = self.chooser.choice([["apply"], ["apply"], ["apply", "--merge"], ["apply", "a"]])
-        result = self.ukctl(*words)
+        result = self.ukctl("apply", *option, *paths)
         new_files, new_history, new_tips = self.host(look).split("%\n")
-        self.check(lines_in(new_files) - lines_in(files) <= lines_in(patch, r"\+") or "a" in words, "diff lacks a line")
-        self.check(lines_in(files) - lines_in(new_files) <= lines_in(patch, "-") or "a" in words, "diff lacks a removal")
+        self.check(lines_in(new_files) - lines_in(files) <= lines_in(patch, r"\+"), "diff lacks a line")
+        self.check(lines_in(files) - lines_in(new_files) <= lines_in(patch, "-"), "diff lacks a removal")
         self.check(lines_in(new_history) - lines_in(history) <= lines_in(commits), "show lacks a line")
         # Of two lines in one place a commit may choose, since that is a conflict to resolve.
         dropped = {line for line in lines_in("\n".join(set(tips.splitlines()) - set(new_tips.splitlines())))
                    if not self.has_rival(line)}
         self.check(not dropped, f"a branch has lost {dropped}")
-        if result.returncode and "--merge" in words:
+        if result.returncode and option:
             self.on_host(RESOLVE)
         self.check_nothing_lost()
         if result.returncode and "`ukctl sync`" in result.stderr and self.chooser.random() < 0.5:
@@ -162,7 +162,8 @@ WEIGHTS = {Model.inside: 10, Model.on_host: 7, Model.pull: 2, Model.pin: 1, Mode
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_no_line_is_lost_and_none_arrives_unseen(site, seed):
     model = Model(site, seed)
-    for step in [*model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=model.chooser.choice(STEPS)), Model.apply]:
+    steps = model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=model.chooser.choice(STEPS))
+    for step in [*steps, Model.apply]:
         step(model)
     model.check_repositories()
     model.remove()

@@ -66,7 +66,8 @@ def test_content_that_both_sides_have_staged_needs_force(site):
 
 
 @pytest.mark.parametrize("script, is_last_copy", [
-    ("gzip notes", True), ("mv notes /tmp", True), ("gzip a", False), ("rm notes", False), ("mv notes n; gzip a", False)])
+    ("gzip notes", True), ("mv notes /tmp", True), ("gzip a", False), ("rm notes", False),
+    ("mv notes n; gzip a", False)])
 def test_rm_keeps_what_apply_has_deleted_the_original_of(site, script, is_last_copy):
     site.write({"notes": "only here\n"})
     site.guest(script)
