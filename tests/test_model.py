@@ -45,6 +45,8 @@ class Model:
         self.site, self.chooser = site, random.Random(seed)
         self.written = {}  # each line's place
         self.lost = set()  # by discard, as the user asked
+        self.own = set()  # written inside, in its files now, and not applied
+        self.seen = set()  # has been in the sandbox's files
         self.story = []
         make_repository(site, dict.fromkeys(FILES, TEXT))
         self.host("git checkout -b side; echo side > e; git add e; git commit -m side; git checkout main; "
@@ -87,9 +89,17 @@ class Model:
         self.host(script)
 
     def inside(self, script=None, *options):
+        older = set(self.written)
         script = script or self.work()
         self.story.append(f"guest {' '.join(options)}: {script}")
-        self.guest(script, *options)
+        look = f"{FILE_LINES} echo %; git grep -h line- HEAD; echo %; ({script}\n:) >/dev/null; {FILE_LINES}"
+        before, committed, after = map(lines_in, self.guest(look, *options).split("%\n"))
+        self.check(self.own <= before, f"{self.own - before} went from the sandbox's files")
+        news = before - self.seen - committed
+        leaked = news and news & lines_in(self.host("git grep -h line- HEAD"))
+        self.check(not leaked, f"the host's commit of {leaked} shows as an edit")
+        self.own = after & (self.own | set(self.written) - older)
+        self.seen |= before | after
 
     def pull(self):
         self.on_host(PULL.replace("{edit}", self.edit()))
@@ -98,7 +108,9 @@ class Model:
         self.inside(None, "--pin")
 
     def sync(self):
+        self.seen |= lines_in(self.host("git diff HEAD; git ls-files -oz | xargs -0r cat"))
         if self.ukctl("sync").returncode:
+            self.own, self.seen = set(), set(self.written)
             self.inside(RESOLVE)
         self.check_nothing_lost()
 
@@ -119,6 +131,8 @@ class Model:
         dropped = {line for line in lines_in("\n".join(set(tips.splitlines()) - set(new_tips.splitlines())))
                    if not self.has_rival(line)}
         self.check(not dropped, f"a branch has lost {dropped}")
+        self.own -= lines_in(new_files + new_history)
+        self.seen |= lines_in(new_files) - lines_in(files)
         if result.returncode and option:
             self.on_host(RESOLVE)
         self.check_nothing_lost()
@@ -127,18 +141,21 @@ class Model:
             self.apply()
 
     def unapply(self):
+        self.seen |= lines_in(self.host(FILE_LINES))
         self.ukctl("unapply", allowed=(0, 1, 2) if not list(self.site.state.glob("*/*/applied")) else (0, 1))
         self.check_nothing_lost()
 
     def discard(self):
         self.check_nothing_lost()
         self.ukctl("discard")
+        self.own = set()
         self.lost |= set(self.written) - self.on_the_host()
         state = "git status --porcelain --branch; git rev-parse HEAD;" + FILE_LINES
         self.check(sorted(self.guest(state).splitlines()) == sorted(self.host(state).splitlines()), "discard left some")
 
     def remove(self):
-        self.ukctl("rm")
+        if not self.ukctl("rm").returncode:
+            self.own = set()
         self.check_nothing_lost()
 
     def on_the_host(self):
@@ -163,7 +180,7 @@ WEIGHTS = {Model.inside: 10, Model.on_host: 7, Model.pull: 2, Model.pin: 1, Mode
 def test_no_line_is_lost_and_none_arrives_unseen(site, seed):
     model = Model(site, seed)
     steps = model.chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=model.chooser.choice(STEPS))
-    for step in [*steps, Model.apply]:
+    for step in [*steps, Model.inside, Model.apply]:
         step(model)
     model.check_repositories()
     model.remove()
