@@ -132,11 +132,13 @@ static void add_sparseness(const struct sides *sides, struct carried *carried)
 		add(&carried->shared, OWN_FILES, "true");
 		has_own_file = true;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (strcmp(settings_get(&sides->ours, keys[i]) ?: "",
-			   settings_get(&sides->hosts, keys[i]) ?: ""))
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const char *ours = settings_get(&sides->ours, keys[i]) ?: "";
+
+		if (strcmp(ours, settings_get(&sides->hosts, keys[i]) ?: "") != 0)
 			add(has_own_file ? &carried->own : &carried->shared, keys[i],
 			    settings_say_yes(&sides->ours, keys[i]) ? "true" : "false");
+	}
 }
 
 static bool has_setting(const struct strings *settings, const char *key, const char *value)

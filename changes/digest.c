@@ -33,12 +33,27 @@ struct object_id digest_sha256(const struct review *review, const struct shown *
 	return hash(review, file, EVP_sha256(), "", 0);
 }
 
-bool digest_is_blob(const struct review *review, const struct shown *file, struct object_id id)
+static bool hashes_to(const struct review *review, const struct shown *file, struct object_id id)
 {
 	char header[32];
 	int length = snprintf(header, sizeof(header), "blob %" PRId64, file->is.size);
 
+	return id_equal(id, hash(review, file, id.text[40] ? EVP_sha256() : EVP_sha1(), header, length + 1));
+}
+
+static bool pointer_hashes_to(const struct review *review, const struct shown *file, struct object_id id)
+{
+	AUTO_FREE char *pointer =
+		string_format("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %" PRId64 "\n",
+			      digest_sha256(review, file).text, file->is.size);
+
+	/* As for a symlink, the text is hashed in place of a file. */
+	return hashes_to(review, &(struct shown){.is.size = (int64_t)strlen(pointer), .target = pointer}, id);
+}
+
+bool digest_is_blob(const struct review *review, const struct shown *file, struct object_id id)
+{
 	if (!*id.text || !file->is.mode)
 		return !*id.text && !file->is.mode;
-	return id_equal(id, hash(review, file, id.text[40] ? EVP_sha256() : EVP_sha1(), header, length + 1));
+	return hashes_to(review, file, id) || (S_ISREG(file->is.mode) && pointer_hashes_to(review, file, id));
 }

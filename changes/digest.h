@@ -6,5 +6,5 @@
 
 struct object_id digest_sha256(const struct review *review, const struct shown *file);
 
-/* Whether a file or symlink, unfiltered, is the blob with that id. No file matches no id. */
+/* Whether the blob with that id is the file or symlink, or its pointer in Git LFS. No file matches no id. */
 bool digest_is_blob(const struct review *review, const struct shown *file, struct object_id id);

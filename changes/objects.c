@@ -28,11 +28,24 @@ void objects_exclude_refs(const struct mirror *mirror, const char *prefix, struc
 			buffer_printf(revisions, "^%s\n", ref->id.text);
 }
 
+/* The histories of well-known projects have these, and `git clone` accepts them. */
+#define OLD_FLAWS                                                                                            \
+	"zeroPaddedFilemode=ignore,zeroPaddedDate=ignore,badTimezone=ignore,badDate=ignore,badEmail=ignore," \
+	"badName=ignore,missingEmail=ignore,missingSpaceBeforeDate=ignore,missingSpaceBeforeEmail=ignore,"   \
+	"missingNameBeforeEmail=ignore"
+
+/* Before git 2.44 only --strict takes exceptions, and that refuses the cut of a shallow or partial history.
+ */
 static int check_in(struct mirror *host, int pack, struct buffer *answer)
 {
-	return mirror_run(host, NULL,
-			  (struct git_call){GIT_WORDS("index-pack", "--stdin", "--fsck-objects"),
-					    .input_fd = pack, .output = answer});
+	static const char *const checks[] = {"--fsck-objects", "--strict=" OLD_FLAWS};
+	int err = -EBADMSG;
+
+	for (size_t i = 0; err == -EBADMSG && i < ARRAY_SIZE(checks); i++)
+		err = mirror_run(host, NULL,
+				 (struct git_call){GIT_WORDS("index-pack", "--stdin", checks[i]),
+						   .input_fd = pack, .output = answer});
+	return err;
 }
 
 static int transfer(struct mirror *ours, struct mirror *host, const struct buffer *revisions)

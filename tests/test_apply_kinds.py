@@ -137,7 +137,7 @@ def test_a_work_tree_beside_becomes_a_workspace(site):
 
 
 def test_of_a_work_tree_elsewhere_only_the_commits_arrive(site):
-    prepare(site, "start")
+    prepare(site, "lfs; start; large")
     guest(site, "git worktree add -q /tmp/wt; cd /tmp/wt; work")
     ukctl(site, "apply")
     refused(site, 1, "rm")
@@ -145,6 +145,14 @@ def test_of_a_work_tree_elsewhere_only_the_commits_arrive(site):
     ukctl(site, "apply")
     ukctl(site, "rm")
     assert host(site, "git log -1 --format=%s wt; git worktree list | wc -l") == "rest\n1\n"
+
+
+def test_a_flaw_that_old_histories_have_is_no_obstacle(site, any_git):
+    prepare(site, "start")
+    guest(site, r"""printf 'tree %s\nauthor A <a> 1 +51800\ncommitter A <a> 1 +51800\n\nold\n' $(git rev-parse HEAD:) |
+                    git hash-object -w --literally -t commit --stdin | xargs git branch old""")
+    ukctl(site, "apply")
+    assert host(site, "git log --format=%s old") == "old\n"
 
 
 def test_applies_leave_no_packs(site):
