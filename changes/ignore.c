@@ -36,8 +36,9 @@ static int copy_rules(struct asking *asking, const struct shown *directory, cons
 {
 	AUTO_BUFFER struct buffer text = {.limit = IGNORE_FILE_MAX};
 
-	return shown_read_below(asking->set->review, directory, file, &text) ? 0
-									     : add_rules(asking, name, &text);
+	if (shown_read_below(asking->set->review, directory, file, &text))
+		return 0;
+	return add_rules(asking, name, &text);
 }
 
 /* A file that the repository's settings name takes the place of the user's. */
@@ -56,8 +57,10 @@ static int add_outer_rules(struct asking *asking, const struct buffer *users)
 	asking->ignores_case = settings_say_yes(&settings, "core.ignorecase");
 	named = settings_get(&settings, "core.excludesfile");
 	if (named) {
-		joined = path_starts_at_home(named) ? string_format("%s%s", policy_find_home(), named + 1)
-						    : path_join(asking->top, named);
+		if (path_starts_at_home(named))
+			joined = string_format("%s%s", policy_find_home(), named + 1);
+		else
+			joined = path_join(asking->top, named);
 		path = path_resolve_on_host(joined);
 		if (!shown_at(review, path, &file) && S_ISREG(file.is.mode))
 			shown_read(review, &file, &text);
@@ -156,9 +159,11 @@ static int mark_checkout(struct asking *asking, const struct buffer *users)
 		AUTO_FREE char *path = at + 2 < answer.size ? path_join(asking->top, name) : NULL;
 		struct change *change = path ? change_set_find(asking->set, path) : NULL;
 
-		if (change)
-			change->ignored = change_is_directory(change) ? change->checkout == asking->checkout
-								      : !is_tracked(asking->checkout, name);
+		/* The top of another checkout is not ignored, since that has rules of its own. */
+		if (change && change_is_directory(change))
+			change->ignored = change->checkout == asking->checkout;
+		else if (change)
+			change->ignored = !is_tracked(asking->checkout, name);
 	}
 	return err;
 }

@@ -109,8 +109,9 @@ static int set_flag(struct mirror *mirror, const struct checkout *checkout, cons
 		buffer_append(&names, entry->name, strlen(entry->name) + 1);
 		err = flag == ENTRY_INTENDED ? make_intended(mirror, entry) : 0;
 	}
-	return err || !names.size ? err
-				  : mirror_run(mirror, checkout, (struct git_call){words, .input = &names});
+	if (err || !names.size)
+		return err;
+	return mirror_run(mirror, checkout, (struct git_call){words, .input = &names});
 }
 
 static int set_entries(struct mirror *mirror, const struct checkout *checkout, const char *const *variables,

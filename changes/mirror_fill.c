@@ -78,8 +78,9 @@ static int copy_tree(struct mirror *mirror, const struct shown *common, const ch
 		AUTO_STRINGS struct strings names = {0};
 		AUTO_SHOWN struct shown file = {0};
 
-		err = strlen(name) > REF_NAME_MAX ? -EBADMSG
-						  : shown_below(review, common, pending.items[i], &file);
+		if (strlen(name) > REF_NAME_MAX)
+			return -EBADMSG;
+		err = shown_below(review, common, pending.items[i], &file);
 		mirror->has_lock |= file.is.mode && is_lock(name);
 		if (!err && S_ISREG(file.is.mode) && !is_lock(name))
 			err = copy_file(mirror, name, &file);

@@ -21,10 +21,13 @@ static bool is_reported_elsewhere(const struct change_set *set, const char *path
 {
 	const char *workspace = set->review->policy->workspace;
 
-	for (const struct checkout *checkout = set->checkouts.list; checkout; checkout = checkout->next)
-		if (checkout->place == PLACE_INSIDE ? on_host && !strcmp(path, checkout->repository->common)
-						    : !strcmp(path, checkout->work_tree))
+	for (const struct checkout *checkout = set->checkouts.list; checkout; checkout = checkout->next) {
+		bool is_inside = checkout->place == PLACE_INSIDE;
+		const char *own = is_inside ? checkout->repository->common : checkout->work_tree;
+
+		if ((on_host || !is_inside) && strcmp(path, own) == 0)
 			return true;
+	}
 	return on_host && workspace && strcmp(path, workspace) == 0;
 }
 

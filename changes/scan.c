@@ -70,8 +70,9 @@ static bool is_checkouts_own(const struct change *change)
 	if (!checkout || !change->parent || strcmp(checkout->work_tree, change->parent->path) != 0 ||
 	    strcmp(basename(change->path), ".git") != 0)
 		return false;
-	return S_ISDIR(change->ours.is.mode) ? strcmp(checkout->git_dir, change->path) == 0
-					     : checkout->is_new;
+	if (S_ISDIR(change->ours.is.mode))
+		return strcmp(checkout->git_dir, change->path) == 0;
+	return checkout->is_new;
 }
 
 /* The file of a submodule or work tree only points to its git directory, which stays. */
@@ -139,8 +140,10 @@ static int judge(struct scan *scan, struct change *change)
 		spare_settings(change);
 	if (err || (!change->kind && !change_is_directory(change)))
 		return err;
-	return name_means_git(basename(change->path)) && !parent->hold ? 0
-								       : change_find_hold(scan->set, change);
+	/* A removed pointer has a protected name, and can run nothing. */
+	if (name_means_git(basename(change->path)) && !parent->hold)
+		return 0;
+	return change_find_hold(scan->set, change);
 }
 
 static int visit(struct scan *scan, struct change *parent, const char *name)

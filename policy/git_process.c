@@ -130,9 +130,10 @@ static int grant_system(int ruleset, const struct policy *policy)
 static int grant_programs(int ruleset, const struct policy *policy, const char *directory)
 {
 	static const char *const parts[] = {"../lib", "../lib64", "../libexec", "../share/git-core"};
-	int err = is_for_programs(policy, directory) ? grant(ruleset, directory, GRANT_READ | GRANT_EXECUTE)
-						     : 0;
+	int err = 0;
 
+	if (is_for_programs(policy, directory))
+		err = grant(ruleset, directory, GRANT_READ | GRANT_EXECUTE);
 	for (size_t i = 0; !err && strcmp(basename(directory), "bin") == 0 && i < ARRAY_SIZE(parts); i++) {
 		AUTO_FREE char *joined = path_join(directory, parts[i]), *part = path_resolve_on_host(joined);
 
