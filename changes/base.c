@@ -54,11 +54,24 @@ int base_write_refs(const struct repository *repository, const struct entries *r
 	return write_entries(repository, NOTE_REPOSITORY, repository->common, refs);
 }
 
-/* A note from format 1 has only the commit. */
+/* A note from format 1 has only the commit, and outlived the index that it was about. Returns 1 if it counts.
+ */
+static int read_head_note(const struct checkout *checkout, struct buffer *text)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->git_dir, "index");
+	AUTO_SHOWN struct shown index = {0};
+	int found = store_get_note(review->store, NOTE_CHECKOUT, checkout->git_dir, text);
+
+	if (found <= 0 || strchr(text->data, '\n'))
+		return found;
+	return shown_at(review, path, &index) ?: index.id && !(index.flags & STORE_HELD);
+}
+
 static int read_head(const struct checkout *checkout, const struct head *host, struct head *base)
 {
 	AUTO_BUFFER struct buffer text = {0};
-	int found = store_get_note(store_of(checkout->repository), NOTE_CHECKOUT, checkout->git_dir, &text);
+	int found = read_head_note(checkout, &text);
 	const char *newline = found > 0 ? strchr(text.data, '\n') : NULL;
 	const char *branch = newline ? newline + 1 : host->branch;
 
@@ -84,7 +97,7 @@ int base_read_index(struct checkout *checkout, struct entries *index)
 
 	if (found)
 		return found < 0 ? found : 0;
-	found = store_get_note(store_of(repository), NOTE_CHECKOUT, checkout->git_dir, &commit);
+	found = read_head_note(checkout, &commit);
 	if (found)
 		return found < 0 ? found
 				 : index_read_tree(repository->mirrors[SIDE_HOST], id_parse(commit.data),

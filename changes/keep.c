@@ -202,6 +202,18 @@ static int hide_operation(const struct checkout *checkout, const char *const *na
 	return err;
 }
 
+static int note_kept(const struct checkout *checkout, const struct entries *kept)
+{
+	const struct buffer owner = {.data = checkout->git_dir, .size = strlen(checkout->git_dir)};
+	int err = 0;
+
+	FOR_EACH_ENTRY(path, kept)
+		if (!err)
+			err = store_put_note(checkout->repository->review->store, NOTE_KEPT, path->name,
+					     &owner);
+	return err;
+}
+
 int keep_files(struct checkout *checkout, const struct standing *standing, const struct entries *moved,
 	       struct entries *kept)
 {
@@ -225,10 +237,10 @@ int keep_files(struct checkout *checkout, const struct standing *standing, const
 		if (change->mode)
 			err = hide_empty_parents(checkout, change->name, kept);
 	}
-	if (err || !standing->host_is_unfinished)
-		return err;
-	return hide_operation(checkout, operation_signs, kept)
-		       ?: hide_operation(checkout, operation_leftovers, kept);
+	if (!err && standing->host_is_unfinished)
+		err = hide_operation(checkout, operation_signs, kept)
+			      ?: hide_operation(checkout, operation_leftovers, kept);
+	return err ? err : note_kept(checkout, kept);
 }
 
 static int rebase_file(const struct checkout *checkout, const char *folder, const struct entry *entry)
@@ -317,14 +329,8 @@ static int release_others(struct owned owned, const struct entries *kept)
 
 int keep_only(const struct checkout *checkout, const struct entries *kept)
 {
-	const struct review *review = checkout->repository->review;
-	const struct buffer owner = {.data = checkout->git_dir, .size = strlen(checkout->git_dir)};
-	int err = release_others((struct owned){checkout->git_dir, .review = review}, kept);
-
-	FOR_EACH_ENTRY(path, kept)
-		if (!err)
-			err = store_put_note(review->store, NOTE_KEPT, path->name, &owner);
-	return err;
+	return release_others((struct owned){checkout->git_dir, .review = checkout->repository->review},
+			      kept);
 }
 
 bool keep_has_files(const struct checkout *checkout)

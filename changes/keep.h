@@ -11,14 +11,14 @@
 int keep_find_moved(struct checkout *checkout, const struct standing *standing,
 		    const struct entries *base_index, struct entries *moved);
 
-/* Adds the host paths to `kept`. */
+/* Notes the host paths, and adds them to `kept`. */
 int keep_files(struct checkout *checkout, const struct standing *standing, const struct entries *moved,
 	       struct entries *kept);
 
 /* Makes the host's commit the base of those files, and of their entries in the base's index. */
 int keep_catch_up(struct checkout *checkout, const struct entries *moved, struct entries *base_index);
 
-/* Notes `kept` as the checkout's, and lets the host show again at its other paths. */
+/* Lets the host show again at the checkout's other paths. */
 int keep_only(const struct checkout *checkout, const struct entries *kept);
 bool keep_has_files(const struct checkout *checkout);
 

@@ -221,6 +221,13 @@ struct copying {
 	struct progress progress;
 };
 
+/* A directory is secret by its origin, so it must keep that. */
+static bool stays_live(const struct review *review, const char *path)
+{
+	return strcmp(basename(path), ".git") == 0 ||
+	       policy_classify_file(review->policy, path, true) & (FILE_SECRET | FILE_DENIED);
+}
+
 static int copy_name(struct copying *copying, int64_t parent, const char *path, const struct shown *file)
 {
 	const struct review *review = copying->review;
@@ -233,10 +240,10 @@ static int copy_name(struct copying *copying, int64_t parent, const char *path, 
 			       : copy_file(review, parent, file);
 	if (!id)
 		id = add_directory(review, parent, path, STORE_HELD);
-	if (id < 0 || (strcmp(basename(path), ".git") == 0 && file->source))
-		return id < 0                                      ? (int)id
-		       : file->id && shown_is_in_place(file, path) ? put_flag(review, file, path, true)
-								   : 0;
+	if (id < 0)
+		return (int)id;
+	if (file->source && stays_live(review, path))
+		return file->id && shown_is_in_place(file, path) ? put_flag(review, file, path, true) : 0;
 	strings_add(&copying->paths, path);
 	return buffer_append(&copying->ids, &id, sizeof(id));
 }

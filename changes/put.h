@@ -15,7 +15,7 @@ int put_whiteout(const struct review *review, const char *path);
 
 /*
  * Gives the layer STORE_HELD copies of all that shows from the host at and below `path`, so that no change
- * there shows any more. What cannot be read is left out, and git directories stay live.
+ * there shows any more. What cannot be read is left out, and git and secret directories stay live.
  */
 int put_copies(const struct review *review, const char *path);
 

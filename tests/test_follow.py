@@ -1,4 +1,6 @@
 """The host's edits flow into a sandbox, and its checkouts do not. --pin stops both, and sync brings all in."""
+import sqlite3
+
 import pytest
 
 from harness.review import LINES, make_repository, refused, report, status, ukctl
@@ -157,7 +159,8 @@ def test_make_notices_what_sync_changes(site):
 @pytest.mark.parametrize("options", [[], ["--rm"]])
 def test_a_pin_keeps_everything(site, options):
     before = site.host(f"echo dirty >> b; echo A=1 > .env; {SEEN}")
-    show = f"! cat .env 2>/dev/null; {SEEN}"
+    site.host("mkdir .ssh; touch .ssh/key; echo .ssh > .git/info/exclude")
+    show = f"cat .env || ls .ssh || {{ {SEEN.replace('.git ', '.git -prune -o -name .ssh ')}; }}"
     assert across(site, ":", f"{MOVE}; touch later; echo more >> a", show, "--pin", *options) == before
 
 
@@ -197,3 +200,34 @@ def test_discard_returns_to_the_host(site):
     ukctl(site, "discard")
     site.host("echo later >> a; git commit -qam later; mkdir d; touch d/c")
     assert site.guest(SEEN) == site.host(SEEN) and status(site) == []
+
+
+def as_format_1(path, git_dir, head):
+    """That release left what a guest had not written to the host, and knew only the host's commit."""
+    database = sqlite3.connect(path)
+    database.executescript("""
+        DELETE FROM entry WHERE NOT node OR node IN (SELECT id FROM node WHERE flags & 64 AND content);
+        DROP TABLE note; CREATE TABLE git_index(path PRIMARY KEY, head) WITHOUT ROWID; PRAGMA user_version = 1""")
+    for name in "refs", "refs/heads", "refs/tags":
+        database.execute("UPDATE node SET flags = 0, origin = ? WHERE id IN (SELECT node FROM entry WHERE name = ?)"
+                         " AND flags & 64", (bytes(git_dir / name), name.split("/")[-1].encode()))
+    database.execute("INSERT INTO git_index VALUES(?, ?)", (bytes(git_dir / "index"), head.strip().encode()))
+    database.commit()
+    database.close()
+
+
+@pytest.mark.parametrize("restores", [False, True])
+def test_commits_of_format_1_arrive(site, restores):
+    before = site.guest(f"{COMMIT}; echo staged > s; git add s; {SEEN}")
+    ukctl(site, "snapshot", "old")
+    for path in *site.state.glob("*/*/layer.db"), *site.state.glob("*/*/snapshots/*"):
+        as_format_1(path, site.workspace / ".git", site.host("git rev-parse HEAD"))
+    site.own(*site.state.rglob("*"))
+    site.host(MOVE)
+    if restores:
+        ukctl(site, "discard")
+        ukctl(site, "restore", "old")
+    assert site.guest(SEEN) == before
+    ukctl(site, "sync")
+    ukctl(site, "apply")
+    assert site.host("git status -s; git log --format=%s") == "A  s\ninside\nhost\nfirst\n"
