@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/resolve.h"
 #include "changes/import.h"
 #include "changes/objects.h"
 
@@ -19,6 +20,8 @@ struct plan {
 	const struct entries *base;
 	struct entries
 		targets; /* the host's refs and the planned ones; and, without an id, their directories */
+	struct strings
+		awaited; /* the branches that an unfinished operation on the host will set or return to */
 };
 
 static bool is_news(const struct import *import, const struct entries *base, const struct entry *ref)
@@ -175,11 +178,56 @@ static int measure(const struct plan *plan, struct ref_update *update)
 	return err;
 }
 
+/* A rebase or bisection detaches HEAD, and names its branches in these. Other lines there are commits. */
+static int add_awaited(struct plan *plan, const char *git_dir)
+{
+	static const struct {
+		const char *name, *prefix;
+	} files[] = {
+		{"rebase-merge/head-name", ""},
+		{"rebase-merge/update-refs", ""},
+		{"rebase-apply/head-name", ""},
+		{"BISECT_START", "refs/heads/"},
+	};
+	const struct review *review = plan->import->repository->review;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(files); i++) {
+		AUTO_FREE char *path = path_join(git_dir, files[i].name);
+		AUTO_BUFFER struct buffer text = LARGE_BUFFER;
+		AUTO_SHOWN struct shown file = {0};
+
+		err = shown_on_host(review, path, &file);
+		if (!err && S_ISREG(file.is.mode))
+			err = shown_read(review, &file, &text);
+		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
+			strings_take(&plan->awaited, string_format("%s%s", files[i].prefix, line));
+	}
+	return err;
+}
+
+static int find_awaited(struct plan *plan)
+{
+	const char *common = plan->import->repository->common;
+	AUTO_FREE char *folder = path_join(common, "worktrees");
+	AUTO_STRINGS struct strings names = {0};
+	int err = add_awaited(plan, common) ?: disk_list(folder, &names);
+
+	for (size_t i = 0; !err && i < names.count; i++) {
+		AUTO_FREE char *git_dir = path_join(folder, names.items[i]);
+
+		err = add_awaited(plan, git_dir);
+	}
+	return err;
+}
+
 /* A branch may move under a checkout of the host's only if that takes the sandbox's HEAD and index. */
 static bool is_busy(const struct plan *plan, const char *branch)
 {
 	const struct entry *ref = entries_find(&plan->host->refs, branch);
 
+	if (strings_contain(&plan->awaited, branch))
+		return true;
 	FOR_EACH_LANDING(landing, plan->import)
 		if (same_branch(landing->standing.host.branch, branch))
 			return landing->arrival != ARRIVAL_WHOLE || !landing->standing.has_history;
@@ -271,14 +319,15 @@ static int plan_refs(struct plan *plan)
 int import_plan_refs(struct import *import, const struct entries *base, const struct strings *stashes)
 {
 	struct plan plan = {import, import->repository->mirrors[SIDE_HOST], .base = base};
-	int err;
+	int err = find_awaited(&plan) ?: plan_refs(&plan);
 
-	while ((err = plan_refs(&plan)) == -EAGAIN) {
+	for (; err == -EAGAIN; err = plan_refs(&plan)) {
 		entries_free(&plan.targets);
 		import_drop_updates(import);
 	}
 	for (size_t i = 0; !err && i < stashes->count; i++)
 		err = set_aside(&plan, (struct ref_update){.name = STASH, .to = id_parse(stashes->items[i])});
 	entries_free(&plan.targets);
+	strings_free(&plan.awaited);
 	return err;
 }
