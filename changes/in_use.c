@@ -12,6 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/listing.h"
+#include "changes/databases.h"
 #include "changes/disk.h"
 
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
@@ -31,8 +32,6 @@ struct in_use {
 	struct member *mapped_paths;
 	bool sees_all_locks;
 };
-
-static const char *const companions[] = {"-wal", "-shm", "-journal"};
 
 static struct identity identify(dev_t device, ino_t ino)
 {
@@ -171,24 +170,13 @@ static bool file_is_in_use(const struct in_use *in_use, const char *path)
 	       probe_locks(path);
 }
 
-/* The database that a companion belongs to, or NULL. */
-static char *database_of(const char *path)
-{
-	const char *suffix = strrchr(path, '-');
-
-	for (size_t i = 0; suffix && i < ARRAY_SIZE(companions); i++)
-		if (strcmp(suffix, companions[i]) == 0)
-			return must_allocate(strndup(path, suffix - path));
-	return NULL;
-}
-
 bool in_use_has(struct in_use *in_use, const char *host_path)
 {
 	AUTO_FREE char *database = database_of(host_path);
 	AUTO_FREE char *index = string_format("%s-shm", host_path);
 
-	for (size_t i = 0; database && i < ARRAY_SIZE(companions); i++) {
-		AUTO_FREE char *companion = string_format("%s%s", database, companions[i]);
+	for (const char *const *suffix = database_companions; database && *suffix; suffix++) {
+		AUTO_FREE char *companion = string_format("%s%s", database, *suffix);
 
 		if (file_is_in_use(in_use, companion))
 			return true;
