@@ -28,6 +28,7 @@ struct repository {
 	struct checkout *checkouts;
 	struct mirror *mirrors[2]; /* see changes/mirror.h */
 	char *complaint;           /* what git said when it last failed, or NULL */
+	int failure;               /* the first errno that kept git from answering, or 0 */
 	struct repository *next;
 };
 

@@ -161,6 +161,8 @@ static int add_import(struct change_set *set, struct repository *repository, boo
 	*import = (struct import){.repository = repository, .is_forced = is_forced};
 	LL_APPEND(*list, import);
 	err = plan(import);
+	/* A question that git could not answer has counted as a no. */
+	err = repository->failure ?: err;
 	import->obstacle = err ? describe_obstacle(repository, err) : NULL;
 	if (err && !import->obstacle)
 		return err;

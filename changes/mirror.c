@@ -43,7 +43,11 @@ static int start(struct mirror *mirror, const struct checkout *checkout, struct 
 	call.directory = tree;
 	call.errors = call.errors ?: &errors;
 	status = git_run(mirror->repository->review->policy, &call);
-	return status > worst ? take_complaint(mirror->repository, call.errors) : status;
+	if (status > worst)
+		status = take_complaint(mirror->repository, call.errors);
+	if (status < 0 && status != -EBADMSG && !mirror->repository->failure)
+		mirror->repository->failure = status;
+	return status;
 }
 
 int mirror_ask(struct mirror *mirror, const struct checkout *checkout, struct git_call call)
