@@ -81,13 +81,25 @@ int apply_stage(struct journal *journal, const struct change_set *set, struct im
 	return err;
 }
 
+/* The change that takes a file from the host: this deletion, or the replacement of what was moved here. */
+static const struct change *find_original(const struct change_set *set, const struct change *change)
+{
+	const struct change *replaced;
+
+	if (change->kind == CHANGE_DELETED)
+		return change->renamed ? NULL : change;
+	if (!change->kind || !change->ignored || change->selected || !change->ours.source)
+		return NULL;
+	replaced = change_set_find(set, change->ours.source);
+	return replaced && replaced->kind == CHANGE_MODIFIED ? replaced : NULL;
+}
+
 static bool is_last_copy(const struct change_set *set, const struct change *change)
 {
 	const struct entries *index;
 	const struct entry *entry;
 
-	if (!change->selected || change->kind != CHANGE_DELETED || change->renamed ||
-	    !S_ISREG(change->host.is.mode) || !change->host.is.size || change->ignored)
+	if (!change->selected || !S_ISREG(change->host.is.mode) || !change->host.is.size || change->ignored)
 		return false;
 	if (!change->checkout || index_read(change->checkout, SIDE_HOST, &index))
 		return true;
@@ -100,9 +112,12 @@ int apply_note_removals(const struct change_set *set)
 	AUTO_STRINGS struct strings paths = {0};
 	int err;
 
-	for (size_t i = 0; i < set->count; i++)
-		if (is_last_copy(set, set->items[i]))
-			strings_add(&paths, set->items[i]->path);
+	for (size_t i = 0; i < set->count; i++) {
+		const struct change *original = find_original(set, set->items[i]);
+
+		if (original && is_last_copy(set, original))
+			strings_add(&paths, original->path);
+	}
 	if (!paths.count)
 		return 0;
 	err = edit_begin(set->review);

@@ -9,7 +9,10 @@ bool apply_spare_files_in_use(struct change_set *set);
 /* The selected changes, conflicts too, and the imports. */
 int apply_stage(struct journal *journal, const struct change_set *set, struct import *imports);
 
-/* Notes the deleted files that git does not have. It comes before the journal, as an edit of its own. */
+/*
+ * Notes the files that git does not have and that are deleted, or moved to an ignored name and replaced. It
+ * comes before the journal, as an edit of its own.
+ */
 int apply_note_removals(const struct change_set *set);
 
 /* What the layer needs after the journal. If it is lost to a crash, the sandbox only keeps more than it must.

@@ -22,8 +22,8 @@ struct review {
 struct unapplied {
 	size_t files;        /* in a work tree, and not ignored by git */
 	size_t repositories; /* with refs, commits or staged content */
-	char *removed; /* a file that apply has deleted, which only an ignored or outer file may still hold;
-			  or NULL */
+	char *removed; /* a file that apply has deleted or replaced, which only an ignored or outer file may
+			  still hold; or NULL */
 };
 
 /* It ends its own transaction. The caller prints a failure, and frees `removed`. */

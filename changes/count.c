@@ -1,5 +1,4 @@
 /* Tells how much would be lost with a sandbox. */
-#include "base/resolve.h"
 #include "changes/changes.h"
 #include "changes/import.h"
 #include "changes/outside.h"
@@ -12,12 +11,10 @@ static void count_outer(enum change_kind kind, const char *path, void *count)
 	*(size_t *)count += kind != CHANGE_DELETED;
 }
 
-static int take_if_absent(const char *path, const void *value, size_t size, void *removed)
+static int take_first(const char *path, const void *value, size_t size, void *removed)
 {
 	(void)value;
 	(void)size;
-	if (path_exists("/", path))
-		return 0;
 	*(char **)removed = string_copy(path);
 	return 1;
 }
@@ -33,7 +30,7 @@ static int find_removed(const struct change_set *set, char **removed)
 	for (size_t i = 0; i < set->count; i++)
 		left_behind += set->items[i]->kind && set->items[i]->ignored && S_ISREG(set->items[i]->mode);
 	if (!result && left_behind)
-		result = store_each_note(set->review->store, NOTE_REMOVED, take_if_absent, removed);
+		result = store_each_note(set->review->store, NOTE_REMOVED, take_first, removed);
 	return result < 0 ? result : 0;
 }
 

@@ -54,6 +54,7 @@ enum refusal {
 	REFUSAL_UNFINISHED, /* the same, and git is in the middle of something */
 	REFUSAL_PUSHED,
 	REFUSAL_BOTH_STAGED,
+	REFUSAL_ONLY_STAGED, /* the host's index has the last copy of what it replaces */
 };
 
 struct import {

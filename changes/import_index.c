@@ -49,6 +49,55 @@ static void stage(struct import *import, struct landing *landing, struct entry *
 	landing->uncommitted += !is_committed && !entry_same_object(ours, hosts);
 }
 
+static bool has_object(const struct entries *entries, const struct entry *wanted)
+{
+	if (id_equal(entry_id(entries_find(entries, wanted->name)), wanted->id))
+		return true;
+	FOR_EACH_ENTRY(entry, entries)
+		if (id_equal(entry->id, wanted->id))
+			return true;
+	return false;
+}
+
+static bool is_in_file(const struct checkout *checkout, enum side side, const struct entry *entry)
+{
+	const struct review *review = checkout->repository->review;
+	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
+	AUTO_SHOWN struct shown file = {0};
+
+	return is_plain_name(entry->name) && !side_look(review, side, path, &file) &&
+	       digest_is_blob(review, &file, entry->id);
+}
+
+/* Whether nothing but the host's index has this entry's content. `tree` is that of the host's HEAD. */
+static bool is_only_staged(const struct checkout *checkout, const struct entry *hosts,
+			   const struct entries *tree)
+{
+	if (hosts->mode == GITLINK_MODE || hosts->flags & (ENTRY_INTENDED | ENTRY_UNMERGED) ||
+	    entries_find(&checkout->repository->mirrors[SIDE_HOST]->gained, hosts->id.text))
+		return false;
+	return !has_object(tree, hosts) && !is_in_file(checkout, SIDE_HOST, hosts) &&
+	       !is_in_file(checkout, SIDE_SANDBOX, hosts) &&
+	       !has_object(&checkout->indexes[SIDE_SANDBOX], hosts);
+}
+
+static int check_replaced(struct import *import, const struct landing *landing)
+{
+	const struct checkout *checkout = landing->checkout;
+	AUTO_ENTRIES struct entries tree = {0};
+	int err = landing->staged.table ? index_read_tree(import->repository->mirrors[SIDE_HOST],
+							  landing->standing.host.id, &tree)
+					: 0;
+
+	FOR_EACH_ENTRY(entry, &landing->staged) {
+		const struct entry *hosts = entries_find(&checkout->indexes[SIDE_HOST], entry->name);
+
+		if (!err && !import->refusal && hosts && is_only_staged(checkout, hosts, &tree))
+			import->refusal = REFUSAL_ONLY_STAGED;
+	}
+	return err;
+}
+
 int import_plan_index(struct import *import, struct landing *landing)
 {
 	struct checkout *checkout = landing->checkout;
@@ -71,5 +120,5 @@ int import_plan_index(struct import *import, struct landing *landing)
 		if (entry->mode && entry->mode != GITLINK_MODE &&
 		    !entry_same_object(entry, entries_find(&landing->tree, entry->name)))
 			buffer_printf(&wanted, "%s^{blob}\n", entry->id.text);
-	return err ? err : objects_import(import->repository, &wanted);
+	return err ?: objects_import(import->repository, &wanted) ?: check_replaced(import, landing);
 }

@@ -7,6 +7,7 @@
 #include "changes/in_use.h"
 #include "changes/index.h"
 #include "store/forget.h"
+#include "store/notes.h"
 
 int unapply_load(struct unapply *unapply, const struct review *review)
 {
@@ -171,11 +172,25 @@ static int make_private(const struct review *review, const char *path)
 		       ?: store_put_entry(store, to.id, basename(path), node.id);
 }
 
+/* The host has these files again. */
+static int forget_removals(const struct journal *done)
+{
+	struct store *store = done->review->store;
+	int err = 0;
+
+	if (!store_has_notes(store, NOTE_REMOVED))
+		return 0;
+	for (const struct step *step = done->by_path; !err && step; step = step->hh.next)
+		if (S_ISREG(step->before.mode) && unapply_reverses(step))
+			err = store_drop_note(store, NOTE_REMOVED, step->path);
+	return err;
+}
+
 int unapply_finish(struct unapply *unapply)
 {
 	const struct review *review = unapply->done.review;
 	const char *workspace = review->policy->workspace;
-	int err = edit_begin(review);
+	int err = edit_begin(review) ?: forget_removals(&unapply->done);
 
 	for (const struct step *step = unapply->done.by_path; !err && workspace && step; step = step->hh.next)
 		if (S_ISDIR(step->after) && !step->before.mode && unapply_reverses(step) &&

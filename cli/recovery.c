@@ -72,7 +72,7 @@ static int recover(const struct policy *policy, const char *name)
 	if (is_stuck || !policy->quiet)
 		buffer_write(&said, STDERR_FILENO);
 	if (is_stuck)
-		message("an interrupted apply or unapply has left files half changed, so nothing was run; "
+		message("an interrupted apply or unapply has left files half changed, so nothing was done; "
 			"`ukctl --name %s status` finishes it",
 			name);
 	return is_stuck ? -EBUSY : 0;

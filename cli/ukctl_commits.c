@@ -18,6 +18,9 @@ static const char *const refusals[] = {
 	[REFUSAL_BOTH_STAGED] =
 		"the host and the sandbox have staged different versions of a file; commit or unstage "
 		"one, or take the sandbox's with `ukctl apply --force`",
+	[REFUSAL_ONLY_STAGED] =
+		"the host has staged content that no file or commit has, and the sandbox replaces it; commit "
+		"or unstage it on the host, or drop it with `ukctl apply --force`",
 };
 
 static const char *brief_name(const char *ref)

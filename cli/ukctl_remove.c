@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "changes/changes.h"
 #include "cli/ukctl.h"
+#include "store/pending.h"
 #include "store/snapshot.h"
 #include "store/state.h"
 
@@ -25,9 +26,8 @@ static int has_work(const struct invocation *target, struct store *store)
 	AUTO_FREE char *removed = unapplied.removed;
 
 	if (!err && removed)
-		message("apply has deleted %s, and only a git-ignored file or one outside the workspace may "
-			"still hold it; "
-			"`ukctl status --all` lists those",
+		message("apply has deleted or replaced %s, and only a git-ignored file or one outside the "
+			"workspace may still hold it; `ukctl status --all` lists those",
 			removed);
 	return err ? err : unapplied.files || unapplied.repositories || removed;
 }
@@ -86,6 +86,17 @@ static enum ukctl_status check_for_work(struct invocation *target)
 	return result ? UKCTL_CONFLICT : UKCTL_OK;
 }
 
+/* Only its journal can mend a half-changed host. Without a layer that opens, nothing ever finishes that. */
+static enum ukctl_status check_for_journal(struct invocation *target)
+{
+	int err = ukctl_lock(target, true);
+
+	if (err || !pending_has_journal(target->sandbox.path))
+		return ukctl_status_of(err);
+	err = ukctl_open(target, NEEDS_LAYER_ALONE);
+	return target->store && pending_has_journal(target->sandbox.path) ? ukctl_status_of(err) : UKCTL_OK;
+}
+
 /* One rename takes it from the user's sight. If we are killed after that, the next run deletes the rest. */
 static enum ukctl_status delete_directory(struct invocation *target)
 {
@@ -109,8 +120,7 @@ static enum ukctl_status remove_opened(const struct invocation *call, struct inv
 		notice("this workspace has no sandbox");
 		return UKCTL_OK;
 	}
-	status = call->options[REMOVE_FORCE] ? ukctl_status_of(ukctl_lock(target, true))
-					     : check_for_work(target);
+	status = call->options[REMOVE_FORCE] ? check_for_journal(target) : check_for_work(target);
 	return status || call->options[REMOVE_DRY_RUN] ? status : delete_directory(target);
 }
 

@@ -10,6 +10,7 @@
 #include "base/resolve.h"
 #include "changes/changes.h"
 #include "cli/policy_files.h"
+#include "cli/recovery.h"
 #include "cli/ukctl.h"
 #include "policy/options.h"
 #include "store/forget.h"
@@ -257,10 +258,12 @@ int ukctl_open(struct invocation *call, enum command_need need)
 	err = ukctl_lock(call, need >= NEEDS_LAYER_ALONE);
 	if (!err)
 		err = open_layer(call);
-	return err || call->sandbox.dir < 0
-		       ? err
-		       : changes_recover(&(struct review){
-				 .policy = &call->policy, .sandbox = &call->sandbox, .store = call->store});
+	if (err || call->sandbox.dir < 0)
+		return err;
+	err = changes_recover(&(struct review){&call->policy, &call->sandbox, call->store});
+	/* The ukctl that this starts for another sandbox needs no more than NEEDS_LAYER, or it would recurse.
+	 */
+	return err || need < NEEDS_LAYER_ALONE ? err : recovery_await(&call->policy);
 }
 
 void ukctl_close(struct invocation *call)

@@ -9,7 +9,7 @@ enum note_kind {
 	NOTE_CHECKOUT = 2,   /* the git directory of a work tree: the host's HEAD that it builds on */
 	NOTE_WATCH = 3,      /* the same directory: the files that tell when the host's git moves */
 	NOTE_PIN = 4,        /* a pinned workspace */
-	NOTE_REMOVED = 5,    /* a file that apply has deleted and git does not have */
+	NOTE_REMOVED = 5,    /* a file that apply has deleted or replaced, and git does not have */
 	NOTE_KEPT = 6,       /* a file that the host's commits have changed: its checkout's git directory */
 	NOTE_INDEX = 7,      /* the git directory of a work tree: the host's index that it builds on */
 	NOTE_SEEN = 8,       /* the same directory: the commits to which the host has moved since */

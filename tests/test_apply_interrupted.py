@@ -67,6 +67,18 @@ def test_the_host_is_as_before_or_complete(site, command, fault, call):
         assert site.host(STATE) == after, point
 
 
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+def test_a_question_that_git_cannot_answer_is_no_divergence(site):
+    make_repository(site, {"a": "old\n"})
+    site.host("git commit -q --allow-empty -m host; git branch side HEAD~")
+    site.guest("git checkout -q side; git merge -q main; git commit -q --allow-empty -m ours")
+    site.host("git branch -f side main")
+    site.write({site.home / "bin/git": """#!/bin/sh
+        case "$*" in *--is-ancestor*) echo No space left on device >&2; exit 128; esac; exec /usr/bin/git "$@" """})
+    assert "No space" in site.host("chmod +x ~/bin/git; PATH=~/bin:$PATH ukctl apply 2>&1 || :")
+    ukctl(site, "apply")
+
+
 def kill_half_way(site, *options):
     site.write({"a": "old\n", "b": "old\n"})
     site.guest("echo new | tee a b", *options)
@@ -96,6 +108,22 @@ def test_a_journal_that_cannot_be_finished_stops_only_the_runs_that_would_see_it
     result = site.ukrun("--rm", "echo", "ran")
     assert (result.returncode, result.stdout) == (125, "") and "ukctl --name first status" in result.stderr
     assert site.guest("echo ran", cwd=site.home / "other") == "ran\n"
+
+
+def test_rm_by_force_finishes_the_apply_or_keeps_its_journal(site):
+    kill_half_way(site)
+    if site.host("chmod 500 .; id -u") != "0\n":
+        assert site.run("ukctl", "rm", "--force").returncode == 2
+    site.host("chmod 700 .")
+    ukctl(site, "rm", "--force")
+    assert site.host("ls -A; cat a b") in ("a\nb\nnew\nnew\n", "a\nb\nold\nold\n")
+
+
+def test_another_sandboxs_apply_finishes_it_first(site):
+    site.guest("echo other > c", "--name", "other")
+    kill_half_way(site, "--name", "first")
+    ukctl(site, "--name", "other", "apply")
+    assert site.host("ls -A; cat a b") == "a\nb\nc\nnew\nnew\n"
 
 
 def test_other_runs_wait_for_a_live_apply_and_never_see_its_files(site):

@@ -1,0 +1,105 @@
+"""apply and rm do not drop the last copy of anything unasked."""
+import pytest
+
+from harness.review import LINES, make_repository, refused, status, ukctl
+
+pytestmark = pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+
+QUERY = """import os, sqlite3, sys
+database = sqlite3.connect("app.db", isolation_level=None)
+for statement in sys.argv[1:]:
+    os._exit(0) if statement == "die" else print(database.execute(statement).fetchall(), flush=True)
+database.close()
+"""
+
+
+@pytest.fixture(autouse=True)
+def repository(site):
+    make_repository(site, {"a": LINES, "b": LINES, ".gitignore": "*.bak\n*.gz\n", "query.py": QUERY})
+
+
+def query(*statements):
+    return "python3 -S query.py " + " ".join(f"'{statement}'" for statement in statements)
+
+
+@pytest.mark.parametrize("begin, end", [
+    ("! git rebase -q other", "git rebase --abort"),
+    ("! git rebase -q --apply other", "git rebase --abort"),
+    ("git bisect start; git checkout -q HEAD~", "git bisect reset"),
+    ("git checkout -q --detach; git worktree add -q ../w main; ! git -C ../w rebase -q other",
+     "git -C ../w rebase --abort; git worktree remove ../w; git checkout -q main"),
+], ids=["rebase", "rebase-apply", "bisect", "work-tree"])
+def test_a_branch_that_the_host_will_return_to_stays(site, begin, end):
+    tip = site.host("git checkout -qb other; echo other >> b; git commit -qam other; git checkout -q main; "
+                    "echo main >> b; git commit -qam main; git rev-parse main")
+    ours = site.guest("echo ours >> a; git commit -qam ours; git rev-parse main")
+    site.host(begin)
+    site.run("ukctl", "apply")
+    assert site.host("git rev-parse main") == tip
+    site.host(end)
+    ukctl(site, "apply")
+    assert site.host("git rev-parse main; tail -n1 a; git status --porcelain") == ours + "ours\n"
+
+
+@pytest.mark.parametrize("later", [":", query("insert into t values(5)", "die")], ids=["idle", "writing"])
+def test_a_log_conflicts_with_a_database_that_the_host_has_changed(site, later):
+    site.host(query("pragma journal_mode=wal", "create table t(x)", "insert into t values(1)"))
+    site.guest(query("insert into t values(2)", "die"))
+    assert status(site) == ["A app.db-shm", "A app.db-wal"]
+    site.host(query("insert into t values(3)"))
+    site.guest(later)
+    assert "C app.db-wal" in refused(site, 1, "apply").stdout
+
+
+def test_a_log_arrives_beside_its_own_database(site):
+    site.host(query("pragma journal_mode=wal", "create table t(x)"))
+    for turn in range(2):
+        site.guest(query(f"insert into t values({turn})", "die"))
+        ukctl(site, "apply")
+        ukctl(site, "unapply")
+        ukctl(site, "apply")
+    assert site.host(query("select x from t")) == "[(0,), (1,)]\n"
+
+
+def test_reading_a_database_leaves_no_conflict(site):
+    site.host(query("pragma journal_mode=wal", "create table t(x)", "die"))
+    site.guest(query("select x from t", "die"))
+    site.host(query("insert into t values(1)"))
+    assert status(site) == []
+
+
+@pytest.mark.parametrize("options, code", [([], 1), (["--ignored"], 0)])
+def test_rm_keeps_a_file_that_was_moved_to_an_ignored_name_and_replaced(site, options, code):
+    site.write({"notes": "only here\n"})
+    site.guest("mv notes notes.bak; echo new > notes; echo built > other.gz")
+    ukctl(site, "apply", *options)
+    assert site.run("ukctl", "rm").returncode == code
+
+
+def test_another_file_of_that_name_is_not_the_deleted_one(site):
+    site.write({"notes": "only here\n"})
+    site.guest("gzip notes")
+    ukctl(site, "apply")
+    site.write({"notes": "other\n"})
+    assert "notes" in refused(site, 1, "rm").stderr
+
+
+def test_unapply_gives_the_deleted_file_back(site):
+    site.write({"notes": "only here\n"})
+    site.guest("gzip notes")
+    ukctl(site, "apply")
+    ukctl(site, "unapply")
+    site.guest("gunzip -k notes.gz")
+    ukctl(site, "rm")
+
+
+@pytest.mark.parametrize("script, is_lost", [
+    ("git reset -q", True), ("echo ours >> a; git commit -qam ours", True),
+    ("git commit -qm staged; git commit -qam rest", False), ("git checkout -q a; git reset -q", False),
+    ("git mv a c", False)])
+def test_content_that_only_the_hosts_index_has_needs_force(site, script, is_lost):
+    site.host("echo staged >> a; git add a; git show HEAD:a > a")
+    site.guest(script)
+    if is_lost:
+        assert "staged" in refused(site, 1, "apply").stderr
+    ukctl(site, "apply", *["--force"] * is_lost)
