@@ -61,6 +61,9 @@ static void release(struct journal *journal, const struct change *change)
 		journal_add_edit(journal, change->path, STEP_ADOPT);
 	if (!change->partial && (!change->parent || change->parent->partial))
 		journal_add_edit(journal, change->path, STEP_FORGET);
+	if (!change->partial && !change->kind && S_ISREG(ours->is.mode) && !change->in_git_dir &&
+	    !change->parent->ignored)
+		journal_add_edit(journal, change->path, STEP_KEEP_TIME);
 }
 
 int apply_stage(struct journal *journal, const struct change_set *set, struct import *imports)

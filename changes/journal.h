@@ -26,7 +26,8 @@ enum step_flag {
 	STEP_ADOPT = 1 << 6,
 	STEP_ADOPT_WHOLE = 1 << 7,
 	STEP_FORGET = 1 << 8,
-	STEP_IN_LAYER = STEP_ADOPT | STEP_ADOPT_WHOLE | STEP_FORGET,
+	STEP_KEEP_TIME = 1 << 9, /* of a copy that is no change, and that one of those drops */
+	STEP_IN_LAYER = STEP_ADOPT | STEP_ADOPT_WHOLE | STEP_FORGET | STEP_KEEP_TIME,
 
 	/* The journal sets this: it saves the old file by linking it when it is retired, not by copying it.
 	 */

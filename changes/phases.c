@@ -9,6 +9,7 @@
 #include "changes/edit.h"
 #include "changes/moves.h"
 #include "changes/pass.h"
+#include "changes/renew.h"
 
 enum {
 	/* Beyond this, syncing whole file systems is quicker than syncing each file. */
@@ -232,6 +233,21 @@ static int drop_applied(const struct journal *journal)
 	return err;
 }
 
+static int drop_keeping_times(const struct journal *journal)
+{
+	AUTO_FREE int64_t *times = must_allocate(calloc(journal->count + 1, sizeof(*times)));
+	int err;
+
+	for (size_t i = 0; i < journal->count; i++)
+		if (journal->steps[i]->flags & STEP_KEEP_TIME)
+			times[i] = renew_time_due(journal->review, journal->steps[i]->path);
+	err = drop_applied(journal);
+	for (size_t i = 0; !err && i < journal->count; i++)
+		if (times[i])
+			err = renew_file(journal->review, journal->steps[i]->path, times[i]);
+	return err;
+}
+
 static int settle_layer(struct journal *journal)
 {
 	bool switched = journal->phase == PHASE_SWITCHED;
@@ -242,7 +258,7 @@ static int settle_layer(struct journal *journal)
 	/* A run of an older release may have started since a crash and built on the layer's copies, so they
 	 * then stay. */
 	if (!err && switched && journal->last_run == last_run(journal->review))
-		err = drop_applied(journal);
+		err = drop_keeping_times(journal);
 	else if (!err && switched)
 		err = update_layer(journal, advance_base);
 	return edit_end(journal->review, err);

@@ -49,6 +49,41 @@ static int take_repositories(const struct review *review)
 	return err;
 }
 
+/* put_copies() would replace it with one that has the host's time. */
+static int hold_if_renewed(const struct review *review, const struct shown *directory, const char *path)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+	int entry = store_lookup(review->store, directory->id, basename(path), &row);
+
+	if (entry != STORE_NODE || !(row.flags & STORE_UNCHANGED) || !renew_time_due(review, path))
+		return entry < 0 ? entry : 0;
+	free(row.origin);
+	row.origin = string_copy(path);
+	row.flags = (row.flags & ~STORE_UNCHANGED) | STORE_HELD;
+	return store_put_node(review->store, &row);
+}
+
+static int hold_renewed_files(const struct review *review)
+{
+	AUTO_STRINGS struct strings paths = {0};
+	int err = list_directories(review, &paths);
+
+	for (size_t i = 0; !err && i < paths.count; i++) {
+		AUTO_SHOWN struct shown directory = {0};
+		AUTO_STRINGS struct strings names = {0};
+
+		err = shown_at(review, paths.items[i], &directory);
+		if (!err && strcmp(basename(paths.items[i]), ".git") != 0)
+			err = shown_list_layer(review, &directory, &names);
+		for (size_t j = 0; !err && j < names.count; j++) {
+			AUTO_FREE char *path = path_join(paths.items[i], names.items[j]);
+
+			err = hold_if_renewed(review, &directory, path);
+		}
+	}
+	return err;
+}
+
 static int pin(const struct review *review)
 {
 	const char *workspace = review->policy->workspace;
@@ -57,7 +92,7 @@ static int pin(const struct review *review)
 	/* Another run may have been quicker. */
 	if (err)
 		return err < 0 ? err : 0;
-	err = follow_git(review, NULL) ?: follow_edits(review) ?: put_copies(review, workspace);
+	err = follow_git(review, NULL) ?: follow_edits(review) ?: hold_renewed_files(review) ?: put_copies(review, workspace);
 	if (!err)
 		err = store_put_note(review->store, NOTE_PIN, workspace, &(struct buffer){0});
 	return err ? err : take_repositories(review);
@@ -91,7 +126,8 @@ static int release_file(const struct review *review, const struct shown *directo
 	if (result || S_ISDIR(file.is.mode) || !shown_is_held(&file, path))
 		return result == -EACCES ? 0 : result;
 	result = store_get_covered(review->store, path, &covered, NULL);
-	if (result >= 0 && !disk_look(path, &host, NULL) && version_equal(&covered, &host))
+	if (result >= 0 && !disk_look(path, &host, NULL) && version_equal(&covered, &host) &&
+	    renew_time_shown(review, directory, basename(path), &file) <= host.mtime)
 		return store_forget(review->store, directory->id, basename(path))
 			       ?: store_uncover(review->store, path, false);
 	return result < 0 ? result : renew_show_host(review, path);

@@ -223,26 +223,53 @@ int renew_has_only_copies(struct store *store, const char *path)
 	return result < 0 ? result : !result && copies;
 }
 
+/* The time that `after` needs in the place of `before`, which showed `time`, or 0 if its own will do. */
+static int64_t time_due(const struct review *review, const struct shown *before, int64_t time,
+			const struct shown *after)
+{
+	if (!S_ISREG(after->is.mode))
+		return 0;
+	if (before->id ? !shown_same_content(review, before, after) : !before->is.mode)
+		return clock_read(CLOCK_REALTIME);
+	/* We cannot know whether the build tools have seen the later time. */
+	return time > after->is.mtime ? time : 0;
+}
+
+static int look_at(const struct review *review, const char *path, struct shown *directory, struct shown *file,
+		   int64_t *time)
+{
+	AUTO_FREE char *above = path_parent(path);
+	int err = shown_at(review, above, directory) ?: shown_below(review, directory, basename(path), file);
+
+	*time = !err && S_ISREG(file->is.mode) ? renew_time_shown(review, directory, basename(path), file)
+					       : 0;
+	return err;
+}
+
+int64_t renew_time_due(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown directory = {0}, ours = {0}, host = {0};
+	int64_t time;
+
+	if (look_at(review, path, &directory, &ours, &time) || shown_on_host(review, path, &host))
+		return 0;
+	return time_due(review, &ours, time, &host);
+}
+
 int renew_show_host(const struct review *review, const char *path)
 {
 	AUTO_SHOWN struct shown directory = {0}, before = {0}, after = {0};
-	AUTO_FREE char *above = path_parent(path);
 	const char *name = basename(path);
-	int err = shown_at(review, above, &directory) ?: shown_below(review, &directory, name, &before);
+	int64_t time;
+	int err = look_at(review, path, &directory, &before, &time);
 
 	if (err || (before.id && S_ISDIR(before.is.mode)))
 		return err ? err : -EISDIR;
-	int64_t time = S_ISREG(before.is.mode) ? renew_time_shown(review, &directory, name, &before) : 0;
-
 	err = directory.id ? store_forget(review->store, directory.id, name) : 0;
 	if (!err)
 		err = store_uncover(review->store, path, false)
 			      ?: shown_below(review, &directory, name, &after);
-	if (err || !S_ISREG(after.is.mode))
-		return err;
 	/* The old content lasts until the commit. */
-	if (before.id ? !shown_same_content(review, &before, &after) : !before.is.mode)
-		return renew_file(review, path, clock_read(CLOCK_REALTIME));
-	/* An earlier renewal must last until the build tools have seen it. */
-	return !before.id && time > after.is.mtime ? renew_file(review, path, time) : 0;
+	time = err ? 0 : time_due(review, &before, time, &after);
+	return time ? renew_file(review, path, time) : err;
 }

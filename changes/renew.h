@@ -9,9 +9,15 @@
 
 /*
  * Drops the layer's file, symlink or whiteout at a host path, and the record of what it covered, so that the
- * host's file shows. If that changes what shows, it gets a fresh time. A directory is -EISDIR.
+ * host's file shows, with the time that is due. A directory is -EISDIR.
  */
 int renew_show_host(const struct review *review, const char *path);
+
+/*
+ * The time that the host's file needs once the layer has dropped what it has at that path: a fresh one if the
+ * content changes, or else the one that shows now if that is later than the host's. Otherwise 0.
+ */
+int64_t renew_time_due(const struct review *review, const char *path);
 
 /*
  * Gives the regular file that shows at a host path this time. A secret or unreadable one keeps its own, and

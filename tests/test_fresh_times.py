@@ -1,4 +1,4 @@
-"""After discard and restore, make notices the sources that changed, and takes no old product for a new one."""
+"""After discard, restore and sync, make notices the sources that changed, and takes no old product for a new one."""
 import pytest
 
 from harness.review import make_repository, status, ukctl
@@ -87,3 +87,29 @@ def test_a_discarded_file_stays_on_the_sandboxs_branch(site):
     site.guest("git status")
     ukctl(site, "discard", "file")
     assert site.guest("cat file; git status --porcelain") == "base\n"
+
+
+BUILD_BAD = "echo bad >src/in; make -s"
+HOST_MOVES = ["ukrun sh -c 'git checkout -qb ours; echo x >>other; git commit -qam ours'",
+              "echo new >src/in; git commit -qam theirs; touch -d @6 src/in", "ukrun make -s"]
+
+
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+@pytest.mark.parametrize("steps", [
+    [*HOST_MOVES, "ukctl sync"],
+    [*HOST_MOVES, "ukctl sync", "ukctl apply"],
+    [*HOST_MOVES, "ukrun git rebase -q main"],
+    [f"ukrun sh -c '{BUILD_BAD}; echo x >>other'", "ukctl discard src/in", "ukctl apply"],
+    [f"ukrun sh -c '{BUILD_BAD}; sleep 0.02; git checkout -q src/in; echo x >>other'", "ukctl apply"],
+    [f"ukrun sh -c '{BUILD_BAD}'", "ukctl discard src/in", "ukrun --pin true"],
+    [f"ukrun sh -c '{BUILD_BAD}'", "ukctl discard src/in", "ukrun --pin true", "ukctl sync"],
+    [f"ukrun --pin sh -c '{BUILD_BAD}'", "ukctl discard src/in", "ukctl sync"],
+], ids=["sync", "sync-apply", "rebase", "discard-apply", "checkout-apply", "pin", "pin-sync", "pinned-discard-sync"])
+def test_a_fresh_time_outlasts_the_copy_that_had_it(site, steps):
+    make_repository(site, {"Makefile": makefile("out"), "src/in": "good\n", "other": "", ".gitignore": "out\n"})
+    site.host(OLD)
+    for step in steps:
+        site.host(step)
+    assert site.guest("make -s; cat out") == site.host("cat src/in")
+    site.write({"src/in": "later\n"})
+    assert "pin" in steps[-1] or site.guest("cat src/in") == "later\n"

@@ -38,7 +38,7 @@ static int record(const struct host_path *path, const struct attributes *file, c
 	return store_cover(vfs.store, path->text.data, &version, text);
 }
 
-static int record_with_text(const struct host_path *path, const struct attributes *file)
+int cover_version(const struct host_path *path, const struct attributes *file)
 {
 	AUTO_BUFFER struct buffer text = {.limit = MERGEABLE_MAX + 1};
 	bool has_text = may_need_merging(path->text.data, file) &&
@@ -67,7 +67,7 @@ int cover_host_file(struct node *node, bool removing)
 		/* A run that can reach the parent's origin may find a file there. */
 		return err == -ENOENT ? node->parent->inode && node->parent->inode->row.origin : err;
 	if (is_hosts) {
-		err = record_with_text(&path, &node->lower);
+		err = cover_version(&path, &node->lower);
 		return err ? err : 1;
 	}
 	return host_stat(&path, &hidden) < 0 || hidden.mode;

@@ -1,6 +1,7 @@
 /* Recording which version of a host file the layer hides: that is how conflicts are found and merged. */
 #pragma once
 
+#include "vfs/host.h"
 #include "vfs/node.h"
 
 /*
@@ -11,6 +12,9 @@ int cover_host_file(struct node *node, bool removing);
 
 /* Comes after that for a directory that is removed, and not renamed. Its record gets an empty text. */
 int cover_removed_directory(const struct node *node);
+
+/* Records that the layer hides this version of a host file, with its text if that may need merging. */
+int cover_version(const struct host_path *path, const struct attributes *file);
 
 /* Makes a copy's content the text of the record at a host path, if there is one and it has none. */
 int cover_keep_text(const char *path, const struct store_node *copy);

@@ -4,6 +4,7 @@
 #include "store/forget.h"
 #include "store/unwritten.h"
 #include "store/walk.h"
+#include "vfs/cover.h"
 #include "vfs/stale.h"
 #include "vfs/stale_git.h"
 #include "vfs/stale_held.h"
@@ -192,14 +193,23 @@ static int hold_again(struct store_node *copy)
 	return store_put_node(vfs.store, copy);
 }
 
+static bool is_worth_keeping(const struct versions *file, const struct store_node *copy)
+{
+	if (!versions_host_changed(file))
+		return has_more_than_content(file, copy);
+	return state_of(copy, false, true).mtime > time_to_ns(file->host.mtime) &&
+	       versions_copy_is_hosts(file, copy);
+}
+
 /* A copy with a later time stays until the host's file changes, or make would miss that it was written. */
 static int drop_or_mark(const struct versions *file, const struct note *note, struct store_node *copy)
 {
 	int err;
 
-	if (S_ISREG(copy->mode) && !versions_host_changed(file) && has_more_than_content(file, copy)) {
+	if (S_ISREG(copy->mode) && is_worth_keeping(file, copy)) {
 		copy->flags |= STORE_UNCHANGED;
-		return store_put_node(vfs.store, copy);
+		err = versions_host_changed(file) ? cover_version(&file->path, &file->host) : 0;
+		return err ? err : store_put_node(vfs.store, copy);
 	}
 	err = store_forget(vfs.store, note->parent, note->name);
 	return err ? err : store_uncover(vfs.store, file->path.text.data, false);
