@@ -62,7 +62,7 @@ static void release(struct journal *journal, const struct change *change)
 	if (!change->partial && (!change->parent || change->parent->partial))
 		journal_add_edit(journal, change->path, STEP_FORGET);
 	if (!change->partial && !change->kind && S_ISREG(ours->is.mode) && !change->in_git_dir &&
-	    !change->parent->ignored)
+	    change->parent && !change->parent->ignored)
 		journal_add_edit(journal, change->path, STEP_KEEP_TIME);
 }
 
