@@ -33,6 +33,8 @@ PULL = """cd ../colleague; {edit}; git add -A; git commit -m theirs; cd ../work
           git pull --rebase --autostash ../colleague main;""" + RESOLVE
 FILE_LINES = "grep -rh --exclude-dir=.git line- . ;"
 GIT_LINES = "git log -p -m --format= --all $(git rev-list -g refs/stash -- 2>/dev/null); git grep --cached -h line- ;"
+STASHED = """for stash in $(git stash list --format=%H; git rev-list --no-walk --glob='refs/ukrun/*stash*'); do
+                 git diff $stash^ $stash; done | grep '^+';"""
 TIPS = "for branch in $(git for-each-ref --format='%(refname)' refs/heads); do git grep line- $branch; done;"
 
 
@@ -130,6 +132,8 @@ class Model:
         # Of two lines in one place a commit may choose, since that is a conflict to resolve.
         dropped = {line for line in lines_in("\n".join(set(tips.splitlines()) - set(new_tips.splitlines())))
                    if not self.has_rival(line)}
+        # A stash takes a line out of the files, and a commit on the other side may have it by then.
+        dropped = dropped and dropped - lines_in(self.host(STASHED) + self.guest(STASHED))
         self.check(not dropped, f"a branch has lost {dropped}")
         self.own -= lines_in(new_files + new_history)
         self.seen |= lines_in(new_files) - lines_in(files)
