@@ -5,13 +5,10 @@
 #include "base/path.h"
 #include "base/resolve.h"
 #include "changes/edit.h"
+#include "changes/text.h"
 #include "policy/files.h"
 #include "store/forget.h"
 #include "store/walk.h"
-
-enum {
-	COVERED_TEXT_MAX = 256 << 10
-};
 
 struct twin {
 	int dir;
@@ -111,6 +108,17 @@ static bool is_ordinary(mode_t mode)
 	return S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode);
 }
 
+/* Once its node has no origin, only a record says that the sandbox took this directory from its old place. */
+static int cover_directory(const struct review *review, const char *path)
+{
+	struct store_version host;
+	int result = store_covers(review->store, path);
+
+	if (result || disk_look(path, &host, NULL) || !S_ISDIR(host.mode))
+		return result < 0 ? result : 0;
+	return store_cover(review->store, path, &host, NULL);
+}
+
 /* What is left out stays on the host, since no record says that the sandbox removed it. */
 static int copy_child(const struct review *review, const struct shown *directory, const char *name,
 		      struct buffer *pending)
@@ -122,7 +130,9 @@ static int copy_child(const struct review *review, const struct shown *directory
 	if (id)
 		return id == -EACCES ? 0 : (int)id;
 	if (file.id)
-		return shown_is_in_place(&file, path) ? buffer_append(pending, &file.id, sizeof(id)) : 0;
+		return shown_is_in_place(&file, path)
+			       ? cover_directory(review, path) ?: buffer_append(pending, &file.id, sizeof(id))
+			       : 0;
 	if (!is_ordinary(file.is.mode) ||
 	    (!path_below(path, review->policy->workspace) && !(file.is.mode & S_IROTH)))
 		return 0;
@@ -229,17 +239,9 @@ int edit_keep_file(struct keeper *keeper, const char *path, mode_t coming, int t
 	return keep(keeper, path, coming, &(struct twin){twin_dir, twin});
 }
 
-static bool read_mergeable(const struct review *review, const struct shown *file, struct buffer *text)
-{
-	return S_ISREG(file->is.mode) && !strstr(file->source, "/.git/") &&
-	       !strstr(file->source, "/node_modules/") &&
-	       !(policy_classify_file(review->policy, file->source, false) & (FILE_SECRET | FILE_DENIED)) &&
-	       !shown_read(review, file, text) && strlen(text->data) == text->size;
-}
-
 int edit_rebase(const struct review *review, const char *path, bool in_conflict)
 {
-	AUTO_BUFFER struct buffer text = {.limit = COVERED_TEXT_MAX};
+	AUTO_BUFFER struct buffer text = TEXT_BUFFER;
 	AUTO_SHOWN struct shown host = {0};
 	int err = shown_on_host(review, path, &host);
 
@@ -251,8 +253,10 @@ int edit_rebase(const struct review *review, const char *path, bool in_conflict)
 				   NULL);
 	if (!host.is.mode)
 		return store_uncover(review->store, path, false);
-	return store_cover(review->store, path, &host.is,
-			   read_mergeable(review, &host, &text) ? &text : NULL);
+	bool has_text = host.is.size <= MERGEABLE_MAX && policy_keeps_text(review->policy, path) &&
+			text_read(review, &host, &text);
+
+	return store_cover(review->store, path, &host.is, has_text ? &text : NULL);
 }
 
 int edit_renew(const struct review *review, const char *path, const struct store_version *version)

@@ -56,6 +56,15 @@ def test_applying_a_part_leaves_the_sandbox_as_it_was(site, first):
     assert site.host(DESCRIBE) == shown
 
 
+def test_a_changed_directory_below_a_renamed_one_goes_from_its_old_place(site):
+    site.write({"old/sub/a": "a\n"})
+    site.guest("rm old/sub/a; mv old new")
+    shown = site.guest(DESCRIBE)
+    ukctl(site, "apply", "new")
+    ukctl(site, "apply")
+    assert site.host(DESCRIBE) == site.guest(DESCRIBE) == shown
+
+
 def test_a_directory_moved_out_of_the_workspace_keeps_its_files(site):
     site.write({"dir/a": "kept\n", "../other/x": ""})
     site.guest("mv dir ../other", "--cow", site.home / "other")
@@ -118,6 +127,15 @@ def test_unapply_keeps_the_sandboxs_later_work(site):
     assert site.host("cat *") == "base\nbase\n" and site.guest("cat a b") == "first\nsecond\n"
     assert status(site) == ["M a", "M b", "A c"]
     assert "no apply" in refused(site, 2, "unapply").stderr
+
+
+def test_a_large_text_still_merges_after_unapply(site):
+    site.host("seq 100000 > f")
+    site.guest("sed -i 1s/1/ours/ f")
+    ukctl(site, "apply")
+    ukctl(site, "unapply")
+    site.host("echo theirs >> f")
+    assert site.guest("sed -n '1p;$p' f") == "ours\ntheirs\n"
 
 
 def test_unapply_keeps_the_hosts_later_work(site):
