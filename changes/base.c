@@ -5,6 +5,7 @@
 #include "changes/index.h"
 #include "changes/objects.h"
 #include "store/notes.h"
+#include "store/walk.h"
 
 #define DETACHED "HEAD"
 
@@ -37,15 +38,32 @@ static int write_entries(const struct repository *repository, enum note_kind kin
 	return store_put_note(store_of(repository), kind, path, &text);
 }
 
+/* What the host's loose ref was when a guest first wrote it, or none. Only format 1 kept that text. */
+static struct object_id covered_ref(const struct repository *repository, const char *name)
+{
+	AUTO_FREE char *path = path_join(repository->common, name);
+	AUTO_BUFFER struct buffer text = {0};
+	struct store_version version;
+
+	store_get_covered(store_of(repository), path, &version, &text);
+	return id_parse(text.data);
+}
+
 static int read_refs(struct repository *repository, struct entries *refs)
 {
 	int found = read_entries(repository, NOTE_REPOSITORY, repository->common, refs);
 
 	if (found)
 		return found < 0 ? found : 0;
-	FOR_EACH_ENTRY(ref, &repository->mirrors[SIDE_HOST]->refs)
-		if (entry_same_object(ref, entries_find(&repository->mirrors[SIDE_SANDBOX]->refs, ref->name)))
-			entries_set(refs, ref->name, ref);
+	FOR_EACH_ENTRY(ref, &repository->mirrors[SIDE_HOST]->refs) {
+		struct entry then = *ref;
+
+		if (!entry_same_object(ref,
+				       entries_find(&repository->mirrors[SIDE_SANDBOX]->refs, ref->name)))
+			then.id = covered_ref(repository, ref->name);
+		if (*then.id.text)
+			entries_set(refs, ref->name, &then);
+	}
 	return 0;
 }
 
@@ -68,15 +86,29 @@ static int read_head_note(const struct checkout *checkout, struct buffer *text)
 	return shown_at(review, path, &index) ?: index.id && !(index.flags & STORE_HELD);
 }
 
-static int read_head(const struct checkout *checkout, const struct head *host, struct head *base)
+/* Format 1 copied no refs: one that a guest had not written moved with the host, and is no history. */
+static struct object_id infer_head(const struct repository *repository, const struct standing *it,
+				   struct object_id noted)
+{
+	struct object_id covered = {0};
+
+	if (id_equal(it->ours.id, it->host.id))
+		return it->host.id;
+	if (it->ours.branch && same_branch(it->ours.branch, it->host.branch))
+		covered = covered_ref(repository, it->ours.branch);
+	return *covered.text ? covered : noted;
+}
+
+static int read_head(const struct checkout *checkout, struct standing *it)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	int found = read_head_note(checkout, &text);
 	const char *newline = found > 0 ? strchr(text.data, '\n') : NULL;
-	const char *branch = newline ? newline + 1 : host->branch;
+	const char *branch = newline ? newline + 1 : it->host.branch;
+	struct object_id noted = found > 0 ? id_parse(text.data) : it->host.id;
 
-	base->id = found > 0 ? id_parse(text.data) : host->id;
-	base->branch = branch && strcmp(branch, DETACHED) != 0 ? string_copy(branch) : NULL;
+	it->base.id = newline ? noted : infer_head(checkout->repository, it, noted);
+	it->base.branch = branch && strcmp(branch, DETACHED) != 0 ? string_copy(branch) : NULL;
 	return found < 0 ? found : 0;
 }
 
@@ -213,7 +245,7 @@ int standing_read(struct standing *standing, struct checkout *checkout, const st
 		return err;
 	standing->host_is_unfinished = checkout_is_unfinished(checkout, SIDE_HOST);
 	err = mirror_read_head(repository->mirrors[SIDE_HOST], checkout, &standing->host)
-		      ?: read_head(checkout, &standing->host, &standing->base);
+		      ?: read_head(checkout, standing);
 	if (!err)
 		weigh(standing, repository, base_refs);
 	return err;

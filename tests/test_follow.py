@@ -212,17 +212,22 @@ def as_format_1(path, git_dir, head):
         database.execute("UPDATE node SET flags = 0, origin = ? WHERE id IN (SELECT node FROM entry WHERE name = ?)"
                          " AND flags & 64", (bytes(git_dir / name), name.split("/")[-1].encode()))
     database.execute("INSERT INTO git_index VALUES(?, ?)", (bytes(git_dir / "index"), head.strip().encode()))
+    database.execute("UPDATE covered SET text = ? WHERE path = ?", (head.encode(), bytes(git_dir / "refs/heads/main")))
     database.commit()
     database.close()
+
+
+def store_as_format_1(site):
+    for path in *site.state.glob("*/*/layer.db"), *site.state.glob("*/*/snapshots/*"):
+        as_format_1(path, site.workspace / ".git", site.host("git rev-parse HEAD"))
+    site.own(*site.state.rglob("*"))
 
 
 @pytest.mark.parametrize("restores", [False, True])
 def test_commits_of_format_1_arrive(site, restores):
     before = site.guest(f"{COMMIT}; echo staged > s; git add s; {SEEN}")
     ukctl(site, "snapshot", "old")
-    for path in *site.state.glob("*/*/layer.db"), *site.state.glob("*/*/snapshots/*"):
-        as_format_1(path, site.workspace / ".git", site.host("git rev-parse HEAD"))
-    site.own(*site.state.rglob("*"))
+    store_as_format_1(site)
     site.host(MOVE)
     if restores:
         ukctl(site, "discard")
@@ -231,3 +236,17 @@ def test_commits_of_format_1_arrive(site, restores):
     ukctl(site, "sync")
     ukctl(site, "apply")
     assert site.host("git status -s; git log --format=%s") == "A  s\ninside\nhost\nfirst\n"
+
+
+def test_format_1_without_commits_follows_the_host(site):
+    site.guest("sed -i 1s/line/ours/ a; git add a")
+    store_as_format_1(site)
+    site.host("echo host >> b; git commit -qam host")
+    assert site.guest("git status -s; tail -n1 b") == "M  a\nhost\n"
+
+
+def test_an_amend_of_format_1_arrives(site):
+    site.guest("sed -i 1s/line/ours/ a; git commit -qa --amend -m amended")
+    store_as_format_1(site)
+    ukctl(site, "apply")
+    assert site.host("git status -s; git log --format=%s") == "amended\n"
