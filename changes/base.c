@@ -215,6 +215,15 @@ bool base_is_overtaken(struct repository *repository, struct object_id base, str
 		(objects_descend(mirror, host, base) || !objects_descend(mirror, ours, base)));
 }
 
+/* A commit that the host has pruned cannot be compared with, so it is enough to build on the host's HEAD. */
+static bool has_outlived_base(const struct standing *it, struct mirror *mirror)
+{
+	return *it->base.id.text && !id_equal(it->base.id, it->host.id) &&
+	       mirror_ask(mirror, NULL,
+			  (struct git_call){.words = GIT_WORDS("cat-file", "-e", it->base.id.text)}) == 1 &&
+	       objects_descend(mirror, it->ours.id, it->host.id);
+}
+
 static void weigh(struct standing *it, struct repository *repository, const struct entries *base_refs)
 {
 	const char *branch = it->ours.branch;
@@ -223,12 +232,14 @@ static void weigh(struct standing *it, struct repository *repository, const stru
 		it->branch_base = entry_id(entries_find(base_refs, branch));
 		it->branch_tip = entry_id(entries_find(&repository->mirrors[SIDE_HOST]->refs, branch));
 	}
+	if (has_outlived_base(it, repository->mirrors[SIDE_SANDBOX]))
+		it->base.id = it->host.id;
 	it->has_history = it->is_unfinished || !same_head(&it->ours, &it->base);
 	it->host_has_moved = !id_equal(it->host.id, it->base.id);
 	it->has_diverged = *it->branch_tip.text && !id_equal(it->branch_tip, it->branch_base) &&
 			   !base_is_overtaken(repository, it->branch_base, it->branch_tip, it->ours.id);
 	it->has_fallen_behind =
-		it->host_has_moved && *it->host.id.text &&
+		it->host_has_moved && *it->host.id.text && !(*it->branch_base.text && *it->branch_tip.text) &&
 		!(branch && same_branch(branch, it->base.branch)) &&
 		objects_descend(repository->mirrors[SIDE_SANDBOX], it->ours.id, it->base.id) &&
 		!base_is_overtaken(repository, it->base.id, it->host.id, it->ours.id);
