@@ -113,7 +113,7 @@ static int plan(struct import *import)
 {
 	struct repository *repository = import->repository;
 	AUTO_BUFFER struct buffer wanted = LARGE_BUFFER;
-	AUTO_STRINGS struct strings stashes = {0};
+	AUTO_STRINGS struct strings strays = {0};
 	AUTO_ENTRIES struct entries base = {0};
 	int err = base_open(repository, &base);
 
@@ -121,10 +121,11 @@ static int plan(struct import *import)
 		if (!err)
 			err = add_landing(import, checkout, &base);
 	if (!err)
-		err = import_want_refs(import, &base, &stashes, &wanted)
-			      ?: objects_import(repository, &wanted);
-	if (!err)
-		err = import_plan_refs(import, &base, &stashes);
+		err = import_find_strays(import, &strays);
+	if (err)
+		return err;
+	import_want_refs(import, &base, &strays, &wanted);
+	err = objects_import(repository, &wanted) ?: import_plan_refs(import, &base, &strays);
 	return err ? err : write_mirror(import);
 }
 

@@ -13,6 +13,7 @@
 	for (struct landing * (name) = (of)->landings; (name); (name) = (name)->next)
 
 #define IMPORT_REASON "ukctl apply"
+#define STASH "refs/stash"
 
 enum ref_outcome {
 	REF_CREATED,
@@ -88,10 +89,12 @@ bool import_holds_more(const struct import *import, const struct change_set *set
 /* Adds the steps, and the edits that take the imported state out of the layer. */
 int import_stage(struct import *import, struct journal *journal);
 
-/* For the files behind this header: import_refs.c, import_index.c, import_files.c and import_settings.c. */
-int import_want_refs(struct import *import, const struct entries *base, struct strings *stashes,
-		     struct buffer *wanted);
-int import_plan_refs(struct import *import, const struct entries *base, const struct strings *stashes);
+/* For the files behind this header. `strays` has pairs: a reflog's name, and a commit that only it leads to.
+ */
+int import_find_strays(const struct import *import, struct strings *strays);
+void import_want_refs(const struct import *import, const struct entries *base, const struct strings *strays,
+		      struct buffer *wanted);
+int import_plan_refs(struct import *import, const struct entries *base, const struct strings *strays);
 void import_drop_updates(struct import *import);
 int import_plan_index(struct import *import, struct landing *landing);
 void import_mark_files(const struct import *import, struct change_set *set);

@@ -8,7 +8,6 @@
 #include "changes/objects.h"
 
 #define ASIDE "refs/ukrun"
-#define STASH "refs/stash"
 
 enum {
 	ASIDE_TRIES = 10000
@@ -34,35 +33,13 @@ static bool is_news(const struct import *import, const struct entries *base, con
 	       (repository->is_new || !path_below(ref->name, "refs/remotes"));
 }
 
-/* All but the newest are only in the log. */
-static int list_stashes(struct mirror *mirror, struct strings *ids)
+void import_want_refs(const struct import *import, const struct entries *base, const struct strings *strays,
+		      struct buffer *wanted)
 {
-	const struct entry *newest = entries_find(&mirror->refs, STASH);
-	AUTO_BUFFER struct buffer lines = {0};
-	int err = newest ? mirror_run(mirror, NULL,
-				      (struct git_call){GIT_WORDS("rev-list", "-g", STASH, "--"),
-							.output = &lines})
-			 : 0;
+	const struct mirror *ours = import->repository->mirrors[SIDE_SANDBOX];
 
-	*ids = strings_split(lines.data, "\n");
-	if (newest && !strings_contain(ids, newest->id.text))
-		strings_add(ids, newest->id.text);
-	return err;
-}
-
-int import_want_refs(struct import *import, const struct entries *base, struct strings *stashes,
-		     struct buffer *wanted)
-{
-	struct mirror *ours = import->repository->mirrors[SIDE_SANDBOX];
-	AUTO_STRINGS struct strings own = {0}, hosts = {0};
-	int err = list_stashes(ours, &own) ?: list_stashes(import->repository->mirrors[SIDE_HOST], &hosts);
-
-	for (size_t i = 0; i < own.count; i++) {
-		if (!strings_contain(&hosts, own.items[i])) {
-			strings_add(stashes, own.items[i]);
-			buffer_printf(wanted, "%s\n", own.items[i]);
-		}
-	}
+	for (size_t i = 0; i < strays->count; i += 2)
+		buffer_printf(wanted, "%s\n", strays->items[i + 1]);
 	FOR_EACH_ENTRY(ref, &ours->refs)
 		if (is_news(import, base, ref))
 			buffer_printf(wanted, path_below(ref->name, "refs/heads") ? "%s^{commit}\n" : "%s\n",
@@ -73,7 +50,6 @@ int import_want_refs(struct import *import, const struct entries *base, struct s
 		if (!it->ours.branch && !id_equal(it->ours.id, it->host.id))
 			buffer_printf(wanted, "%s^{commit}\n", it->ours.id.text);
 	}
-	return err;
 }
 
 static void add_target(struct plan *plan, const char *name, struct object_id id)
@@ -316,7 +292,7 @@ static int plan_refs(struct plan *plan)
 	return err;
 }
 
-int import_plan_refs(struct import *import, const struct entries *base, const struct strings *stashes)
+int import_plan_refs(struct import *import, const struct entries *base, const struct strings *strays)
 {
 	struct plan plan = {import, import->repository->mirrors[SIDE_HOST], .base = base};
 	int err = find_awaited(&plan) ?: plan_refs(&plan);
@@ -325,8 +301,9 @@ int import_plan_refs(struct import *import, const struct entries *base, const st
 		entries_free(&plan.targets);
 		import_drop_updates(import);
 	}
-	for (size_t i = 0; !err && i < stashes->count; i++)
-		err = set_aside(&plan, (struct ref_update){.name = STASH, .to = id_parse(stashes->items[i])});
+	for (size_t i = 0; !err && i < strays->count; i += 2)
+		err = set_aside(&plan, (struct ref_update){.name = strays->items[i],
+							   .to = id_parse(strays->items[i + 1])});
 	entries_free(&plan.targets);
 	strings_free(&plan.awaited);
 	return err;

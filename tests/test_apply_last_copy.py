@@ -103,3 +103,14 @@ def test_content_that_only_the_hosts_index_has_needs_force(site, script, is_lost
     if is_lost:
         assert "staged" in refused(site, 1, "apply").stderr
     ukctl(site, "apply", *["--force"] * is_lost)
+
+
+@pytest.mark.parametrize("then, is_left", [(":", True), ("git merge -q @{-1}", False)])
+def test_a_commit_that_was_left_on_a_detached_head_is_kept(site, then, is_left):
+    leave = "git checkout -q --detach; git commit -q --allow-empty -m {}; git checkout -q main"
+    site.host(leave.format("host"))
+    site.guest(leave.format("ours") + "; " + then)
+    refused(site, 1, "rm")
+    ukctl(site, "apply")
+    assert site.host("git for-each-ref --format='%(subject)' refs/ukrun") == "ours\n" * is_left
+    ukctl(site, "rm")
