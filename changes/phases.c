@@ -104,6 +104,17 @@ static int return_files(struct journal *journal)
 	return err;
 }
 
+/* The host's files that it hides may show under another name, and have no record until they are copied. */
+static int detach_adopted(struct moves *moves, const char *path)
+{
+	AUTO_SHOWN struct shown directory = {0};
+	int err = shown_at(moves->review, path, &directory);
+
+	if (err || !directory.id || !S_ISDIR(directory.is.mode) || shown_is_in_place(&directory, path))
+		return err;
+	return moves_detach(moves, path) ?: edit_copy_tree(moves->review, directory.id);
+}
+
 /* From here on the sandbox shows the same, however much of the journal the host has seen. */
 static int detach_layer(struct journal *journal)
 {
@@ -112,14 +123,11 @@ static int detach_layer(struct journal *journal)
 
 	for (size_t i = 0; !err && i < journal->count; i++) {
 		const struct step *step = journal->steps[i];
-		AUTO_SHOWN struct shown directory = {0};
 
 		if (step->flags & (STEP_ADOPT | STEP_ADOPT_WHOLE))
-			err = shown_at(journal->review, step->path, &directory);
+			err = detach_adopted(&moves, step->path);
 		else if (!(step->flags & STEP_IN_LAYER))
 			err = moves_detach(&moves, step->path);
-		if (directory.id && S_ISDIR(directory.is.mode) && !shown_is_in_place(&directory, step->path))
-			err = edit_copy_tree(journal->review, directory.id);
 	}
 	if (!err)
 		err = return_files(journal);

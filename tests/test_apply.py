@@ -65,6 +65,16 @@ def test_a_changed_directory_below_a_renamed_one_goes_from_its_old_place(site):
     assert site.host(DESCRIBE) == site.guest(DESCRIBE) == shown
 
 
+def test_files_left_in_a_renamed_directory_do_not_return_to_its_successor(site):
+    site.write({"old/a.o": "", ".gitignore": "*.o\n"})
+    site.guest("mv old new; mkdir old")
+    shown = site.guest(DESCRIBE)
+    ukctl(site, "apply")
+    assert site.guest(DESCRIBE) == shown
+    ukctl(site, "apply", "--ignored")
+    assert site.host(DESCRIBE) == shown
+
+
 def test_a_directory_moved_out_of_the_workspace_keeps_its_files(site):
     site.write({"dir/a": "kept\n", "../other/x": ""})
     site.guest("mv dir ../other", "--cow", site.home / "other")
