@@ -201,5 +201,8 @@ int discard_finish(const struct review *review, const struct strings *paths)
 
 	if (result > 0)
 		result = pin_again(review, paths);
-	return result || !store_has_notes(review->store, NOTE_REPOSITORY) ? result : follow_soon(review);
+	return result || !(store_has_notes(review->store, NOTE_REPOSITORY) ||
+			   store_has_notes(review->store, NOTE_KEPT))
+		       ? result
+		       : follow_soon(review);
 }

@@ -1,6 +1,4 @@
 /* Merges the host's edits into the sandbox's copies of text files. */
-#include <fcntl.h>
-
 #include "base/cleanup.h"
 #include "base/resolve.h"
 #include "changes/follow.h"
@@ -9,6 +7,7 @@
 #include "changes/text.h"
 #include "policy/files.h"
 #include "store/notes.h"
+#include "store/unwritten.h"
 #include "store/walk.h"
 
 static void note_if_stale(const char *path, const struct store_version *covered, void *paths)
@@ -17,17 +16,6 @@ static void note_if_stale(const char *path, const struct store_version *covered,
 
 	if (!disk_look(path, &host, NULL) && !version_equal(&host, covered))
 		strings_add(paths, path);
-}
-
-/* Replacing a file would part it from its writers and its other names. */
-static bool can_be_replaced(const struct review *review, const struct shown *copy)
-{
-	__attribute__((cleanup(store_node_free))) struct store_node row = {0};
-	AUTO_CLOSE int fd = shown_open(review, copy);
-
-	/* Linux grants a read lease only on a file that no one has open for writing. */
-	return fd >= 0 && (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) &&
-	       !store_get_node(review->store, copy->id, &row) && row.links == 1;
 }
 
 static bool is_stale_copy(const struct review *review, const char *path, struct shown *copy)
@@ -70,7 +58,7 @@ static int merge_file(const struct review *review, const char *path)
 	mode_t mode;
 
 	if (result <= 0 || !is_stale_copy(review, path, &copy) || !text_read(review, &copy, &ours) ||
-	    shown_on_host(review, path, &host) || !can_be_replaced(review, &copy))
+	    shown_on_host(review, path, &host) || text_has_writer(review, &copy))
 		return result < 0 ? result : 0;
 	if (text_equal(&ours, &base) && copy.is.mode == covered.mode)
 		return renew_show_host(review, path);
@@ -98,4 +86,33 @@ int follow_edits(const struct review *review)
 	for (size_t i = 0; !err && i < paths.count; i++)
 		err = merge_file(review, paths.items[i]);
 	return err;
+}
+
+static bool copy_can_follow(const struct review *review, const struct shown *copy, const struct shown *host,
+			    const struct store_version *covered, const struct buffer *base)
+{
+	__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+	AUTO_BUFFER struct buffer ours = TEXT_BUFFER, hosts = TEXT_BUFFER;
+
+	if (!base->data)
+		return !store_get_node(review->store, copy->id, &row) &&
+		       store_is_unwritten(review->store, &row, covered);
+	return text_read(review, copy, &ours) && !text_has_writer(review, copy) &&
+	       (text_equal(&ours, base) || text_read(review, host, &hosts));
+}
+
+bool follow_can_reach(const struct review *review, const char *path)
+{
+	AUTO_SHOWN struct shown ours = {0}, host = {0};
+	AUTO_BUFFER struct buffer base = {0};
+	struct store_version covered;
+
+	if (shown_at(review, path, &ours) || (ours.is.mode && !ours.id) || S_ISDIR(ours.is.mode) ||
+	    ours.flags & STORE_HELD || shown_on_host(review, path, &host) ||
+	    !(ours.is.mode || host.is.mode) || shown_same_content(review, &ours, &host))
+		return true;
+	if (store_get_covered(review->store, path, &covered, &base) <= 0)
+		return !ours.is.mode || !host.is.mode;
+	return version_equal(&covered, &host.is) ||
+	       (ours.id && copy_can_follow(review, &ours, &host, &covered, &base));
 }

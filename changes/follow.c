@@ -161,8 +161,9 @@ static int follow_checkouts(struct round *round, struct repository *repository, 
 			checkout->above && entries_find(&round->parted, checkout->above->git_dir);
 		if (!err)
 			err = follow_checkout(&following)
-				      ?: round->is_pinned ? 0
-							  : keep_only(checkout, &kept);
+				      ?: round->is_pinned || following.is_unfinished
+					 ? 0
+					 : keep_only(checkout, &kept);
 		entries_set(&round->followed, checkout->git_dir, &(struct entry){0});
 		if (following.has_parted)
 			entries_set(&round->parted, checkout->git_dir, &(struct entry){0});
@@ -278,7 +279,7 @@ void follow_for_run(const struct policy *policy, const struct sandbox *sandbox, 
 
 	shared.is_on_disk = true;
 	shared.serves_run = true;
-	if (!policy->workspace || store_open(&review.store, &shared))
+	if (!policy->workspace || policy->holds_still || store_open(&review.store, &shared))
 		return;
 	err = store_lock(review.store) ?: follow_git(&review, *taken ? taken : NULL) ?: follow_edits(&review);
 	err = store_finish(review.store, !err) ?: err;

@@ -17,6 +17,9 @@
 int follow_git(const struct review *review, const char *taken);
 int follow_edits(const struct review *review);
 
+/* Whether what the sandbox has at a host path takes in the host's change there, conflicting lines aside. */
+bool follow_can_reach(const struct review *review, const char *path);
+
 /* Makes the next follow_git() look at every repository, and a run ask for one. */
 int follow_soon(const struct review *review);
 
@@ -33,6 +36,7 @@ struct following {
 	bool is_pinned, must_stay;
 	struct entries *kept;  /* gains the paths that changes/keep.h holds */
 	struct entries *stays; /* gains the branch that must not move under it */
+	bool is_unfinished;    /* git inside is in the middle of something, so kept files stay kept */
 	bool has_parted;       /* the host is on a commit that it lacks */
 };
 

@@ -237,6 +237,24 @@ static bool has_own_conflicts(const struct entries *ours, const struct entries *
 	return false;
 }
 
+/* On top of the host's commit, a commit of such a file would take back the host's change to it. */
+static bool has_file_left_behind(struct checkout *checkout, const struct standing *standing,
+				 const struct entries *base)
+{
+	AUTO_ENTRIES struct entries moved = {0};
+
+	if (!standing->ours.branch || !same_branch(standing->ours.branch, standing->host.branch) ||
+	    standing->host_is_unfinished || keep_find_moved(checkout, standing, base, &moved))
+		return false;
+	FOR_EACH_ENTRY(change, &moved) {
+		AUTO_FREE char *path = path_join(checkout->work_tree, change->name);
+
+		if (is_plain_name(change->name) && !follow_can_reach(checkout->repository->review, path))
+			return true;
+	}
+	return false;
+}
+
 int follow_checkout(struct following *following)
 {
 	struct checkout *checkout = following->checkout;
@@ -249,8 +267,10 @@ int follow_checkout(struct following *following)
 		err = base_read_index(checkout, &base) ?: read_standing(following, &standing, &base);
 	if (err)
 		return err;
+	following->is_unfinished = standing.is_unfinished;
 	if (!checkout->is_new && !following->must_stay && !standing.has_history &&
-	    !has_own_conflicts(ours, &base) && !has_own_branch(following, standing.host.branch))
+	    !has_own_conflicts(ours, &base) && !has_own_branch(following, standing.host.branch) &&
+	    !has_file_left_behind(checkout, &standing, &base))
 		return follow_host(checkout, &standing, &base, ours, host)
 			       ?: base_write_index(checkout, &base);
 	if (standing.ours.branch)

@@ -219,7 +219,7 @@ int keep_files(struct checkout *checkout, const struct standing *standing, const
 {
 	AUTO_ENTRIES struct entries wanted = {0};
 	AUTO_FREE char *folder = NULL;
-	int err = moved->table ? find_wanted(checkout, standing, moved, &wanted)
+	int err = moved->table ? keep_own_copies(checkout, standing, moved) ?: find_wanted(checkout, standing, moved, &wanted)
 					 ?: keep_check_out(checkout, &wanted, &folder)
 			       : 0;
 
@@ -281,11 +281,13 @@ int keep_catch_up(struct checkout *checkout, const struct entries *moved, struct
 /* What the sandbox has changed there meanwhile stays. */
 static int release(const struct review *review, const char *path)
 {
-	AUTO_SHOWN struct shown ours = {0}, host = {0};
-	int result = store_drop_note(review->store, NOTE_KEPT, path) ?: shown_at(review, path, &ours)
+	AUTO_FREE char *above = path_parent(path);
+	AUTO_SHOWN struct shown ours = {0}, host = {0}, parent = {0};
+	int result = store_drop_note(review->store, NOTE_KEPT, path) ?: shown_at(review, above, &parent) ?: shown_at(review, path, &ours)
 			     ?: shown_on_host(review, path, &host) ?: store_covers(review->store, path);
 	bool is_needless = ours.is.mode
 				   ? shown_is_held(&ours, path) || (ours.id && ours.is.mode == host.is.mode &&
+								    shown_is_in_place(&parent, above) &&
 								    shown_same_content(review, &ours, &host))
 				   : !result || !host.is.mode;
 

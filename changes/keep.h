@@ -25,5 +25,11 @@ bool keep_has_files(const struct checkout *checkout);
 /* The same for the paths of checkouts that the layer no longer has. */
 int keep_release_orphans(const struct review *review);
 
+/* keep_own.c, for keep_files(): takes the host's uncommitted edits out of the sandbox's copies of those. */
+int keep_own_copies(struct checkout *checkout, const struct standing *standing, const struct entries *moved);
+
+/* keep_own.c: keeps the files that the host has edited too, until the next keep_only(). */
+int keep_out_hosts_edits(struct checkout *checkout, const struct standing *standing);
+
 /* keep_checkout.c: has git write those entries as it would on the host. Each is then FOLDER/NAME. */
 int keep_check_out(struct checkout *checkout, const struct entries *files, char **folder);

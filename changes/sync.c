@@ -5,6 +5,7 @@
 #include "changes/edit.h"
 #include "changes/follow.h"
 #include "changes/index.h"
+#include "changes/keep.h"
 #include "changes/objects.h"
 #include "changes/pin.h"
 #include "changes/put.h"
@@ -37,7 +38,7 @@ static int plan(struct checkout *checkout, struct rebase *rebase)
 	const struct entries *index;
 	int err = read_standing(checkout, &it);
 
-	if (err || !it.has_history || !(it.is_unfinished || it.has_diverged || it.has_fallen_behind))
+	if (err || !(it.is_unfinished || it.has_diverged || (it.has_history && it.has_fallen_behind)))
 		return err;
 	rebase->work_tree = string_copy(checkout->work_tree);
 	rebase->onto = it.has_diverged ? it.branch_tip : it.host.id;
@@ -46,21 +47,20 @@ static int plan(struct checkout *checkout, struct rebase *rebase)
 			      it.has_diverged ? it.branch_base : it.base.id, rebase->onto, it.ours.id);
 	return index_read(checkout, SIDE_SANDBOX, &index)
 		       ?: it.is_unfinished || index_is_unmerged(index) ? -EINPROGRESS
-								       : 0;
+								       : keep_out_hosts_edits(checkout, &it);
 }
 
 int sync_find_rebase(const struct review *review, const struct strings *done, struct rebase *rebase)
 {
 	AUTO_CHECKOUTS struct checkouts all = {0};
-	int err = checkouts_find(&all, review);
+	int err = edit_begin(review) ?: follow_git(review, NULL) ?: checkouts_find(&all, review);
 
 	*rebase = (struct rebase){0};
 	for (struct checkout *checkout = all.list; !err && !rebase->work_tree && checkout;
 	     checkout = checkout->next)
 		if (!strings_contain(done, checkout->work_tree))
 			err = plan(checkout, rebase);
-	store_finish(review->store, false);
-	return err;
+	return edit_end(review, err == -EINPROGRESS ? 0 : err) ?: err;
 }
 
 /* A branch that builds on the host's HEAD belongs on it now, whichever branch the host was on before. */
@@ -115,17 +115,18 @@ static int merge_edits(const struct review *review)
 	return err;
 }
 
-static int lift_and_follow(const struct review *review)
+int sync_lift_pin(const struct review *review)
 {
-	bool was_pinned = store_is_pinned(review->store);
-	int err = follow_soon(review) ?: follow_git(review, NULL);
+	int err = edit_begin(review);
 
-	return err || !was_pinned ? err : pin_lift(review) ?: follow_soon(review) ?: follow_git(review, NULL);
+	if (!err && store_is_pinned(review->store))
+		err = follow_git(review, NULL) ?: pin_lift(review) ?: follow_soon(review);
+	return edit_end(review, err);
 }
 
 int sync_files(const struct review *review)
 {
-	int err = edit_begin(review) ?: lift_and_follow(review) ?: adopt_hosts_branches(review);
+	int err = edit_begin(review) ?: follow_soon(review) ?: follow_git(review, NULL) ?: adopt_hosts_branches(review);
 
 	return edit_end(review, err ?: merge_edits(review));
 }

@@ -10,11 +10,13 @@ struct rebase {
 	struct object_id onto, upstream;
 };
 
+int sync_lift_pin(const struct review *review);
+
 /*
- * Finds the first checkout that needs one and is not among `done`. -EINPROGRESS: git is in the middle of
- * something in that work tree. The caller frees the path.
+ * Finds the first checkout that needs one and is not among `done`, and keeps the host's uncommitted work out
+ * of it. -EINPROGRESS: git is in the middle of something in that work tree. The caller frees the path.
  */
 int sync_find_rebase(const struct review *review, const struct strings *done, struct rebase *rebase);
 
-/* Lifts a pin, follows the host and merges its edits, with markers where they conflict. */
+/* Follows the host and merges its edits, with markers where they conflict. */
 int sync_files(const struct review *review);

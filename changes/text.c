@@ -1,6 +1,7 @@
 #include "changes/text.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <git2.h>
 
 #include "base/cleanup.h"
@@ -20,6 +21,14 @@ bool text_read(const struct review *review, const struct shown *file, struct buf
 {
 	return S_ISREG(file->is.mode) && !buffer_append(text, "", 0) && !shown_read(review, file, text) &&
 	       strlen(text->data) == text->size;
+}
+
+/* Linux grants a read lease only on a file that no one has open for writing. */
+bool text_has_writer(const struct review *review, const struct shown *file)
+{
+	AUTO_CLOSE int fd = shown_open(review, file);
+
+	return fd < 0 || (fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN);
 }
 
 bool text_equal(const struct buffer *a, const struct buffer *b)

@@ -10,6 +10,7 @@
 
 /* Whether it is a regular file without a zero byte, that fits. */
 bool text_read(const struct review *review, const struct shown *file, struct buffer *text);
+bool text_has_writer(const struct review *review, const struct shown *file);
 bool text_equal(const struct buffer *a, const struct buffer *b);
 
 enum on_conflict {

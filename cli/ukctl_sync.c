@@ -6,7 +6,6 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "changes/follow.h"
 #include "changes/sync.h"
 #include "cli/insight.h"
 #include "cli/run.h"
@@ -32,7 +31,7 @@ static _Noreturn void become_run(struct policy *policy, const struct rebase *reb
 
 	policy->argv = words;
 	policy->start = rebase->work_tree;
-	policy->quiet = true;
+	policy->quiet = policy->holds_still = true;
 	message_set_quiet(true);
 	if (!freopen("/dev/null", "r", stdin) || !freopen("/dev/null", "w", stdout) ||
 	    streams_open(&streams, NULL, 0) || insight_open(&policy->oversight) ||
@@ -70,7 +69,7 @@ static int rebase_all(struct invocation *call, bool *is_unfinished)
 	for (;;) {
 		const struct review review = {&call->policy, &call->sandbox, call->store};
 		struct rebase rebase = {0};
-		int err = follow_now(&review) ?: sync_find_rebase(&review, &done, &rebase);
+		int err = sync_lift_pin(&review) ?: sync_find_rebase(&review, &done, &rebase);
 		AUTO_FREE char *work_tree = rebase.work_tree;
 
 		if (!work_tree || (err && err != -EINPROGRESS)) {

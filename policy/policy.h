@@ -82,6 +82,7 @@ struct policy {
 	char *spare_state_dir;
 	struct file_rules *files; /* for policy/files.h */
 	int git_channel;          /* the supervisor's end of the socket of policy/git.h, or -1 */
+	bool holds_still;         /* the helper does not bring the layer in step with the host */
 	struct network *network;  /* for policy/network.h; NULL means no network */
 };
 

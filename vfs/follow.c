@@ -110,6 +110,17 @@ int follow_before_program(void)
 	return restart_after_asking(NULL, 0);
 }
 
+int follow_before_path(void)
+{
+	static _Atomic int64_t checked_at;
+	int64_t now = time_now(CLOCK_MONOTONIC_COARSE);
+
+	if (now - checked_at < TICK_NS || !may_ask())
+		return 0;
+	checked_at = now;
+	return follow_before_program();
+}
+
 static int check_copy(struct node *node, const char *directory)
 {
 	AUTO_VERSIONS struct versions file = {.is_covered = true};

@@ -10,6 +10,9 @@
 /* A program is about to start: the host's git may have moved. */
 int follow_before_program(void);
 
+/* A path is about to be resolved: the same, but at most once in a few milliseconds. */
+int follow_before_path(void);
+
 /* A lookup has found the node: it may be git's index, or a copy of a file that the host has edited. */
 int follow_after_lookup(struct node *node);
 

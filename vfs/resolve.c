@@ -7,6 +7,7 @@
 #include "vfs/content.h"
 #include "vfs/context.h"
 #include "vfs/denial.h"
+#include "vfs/follow.h"
 #include "vfs/host.h"
 #include "vfs/metadata.h"
 #include "vfs/operations.h"
@@ -267,7 +268,7 @@ int resolve(const struct vfs_path *at, enum resolve_goal goal, struct lookup *lo
 	*lookup = (struct lookup){.caller = at->caller, .last = LAST_ROOT};
 	if (!*at->path && !(at->flags & (AT_EMPTY_PATH | VFS_OPEN_FILE)))
 		return -ENOENT;
-	err = start(&walk);
+	err = follow_before_path() ?: start(&walk);
 	while (!err && *(walk.rest += strspn(walk.rest, "/")))
 		err = step(&walk);
 	buffer_free(&walk.spliced);

@@ -67,7 +67,8 @@ bool versions_are_pinned(const struct versions *versions)
 bool versions_may_repair(const struct versions *versions, const struct store_node *copy)
 {
 	return !(copy->flags & STORE_HELD) && !git_holds(versions->path.text.data) &&
-	       !versions_are_pinned(versions);
+	       !versions_are_pinned(versions) &&
+	       !store_get_note(vfs.store, NOTE_KEPT, versions->path.text.data, NULL);
 }
 
 bool versions_host_changed(const struct versions *versions)
