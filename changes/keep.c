@@ -33,27 +33,9 @@ int keep_find_moved(struct checkout *checkout, const struct standing *standing,
 	return err;
 }
 
-/* Whether nothing of the layer's stands at or above the path, so that whatever the host puts there shows. */
 static int shows_host(const struct review *review, const char *path)
 {
-	AUTO_FREE char *names = string_copy(path);
-	int64_t parent = STORE_HOST_ROOT;
-
-	for (char *name = names + 1, *end;; name = end + 1) {
-		__attribute__((cleanup(store_node_free))) struct store_node row = {0};
-		bool is_last = !(end = strchr(name, '/'));
-		int entry;
-
-		if (end)
-			*end = 0;
-		entry = store_lookup(review->store, parent, name, &row);
-		if (entry != STORE_NODE)
-			return entry < 0 ? entry : entry == STORE_NO_ENTRY;
-		if (is_last || !S_ISDIR(row.mode) || !row.origin || strcmp(row.origin, names) != 0)
-			return (row.flags & STORE_UNCHANGED) != 0;
-		*end = '/';
-		parent = row.id;
-	}
+	return shown_is_open_to_host(review, STORE_HOST_ROOT, path, 0);
 }
 
 /*
@@ -107,22 +89,6 @@ static int find_wanted(struct checkout *checkout, const struct standing *standin
 	return result < 0 ? result : 0;
 }
 
-/* Git knows only one permission bit, so the others are as the host has them. */
-static int look_at_made(const char *folder, const struct entry *entry, const struct shown *host,
-			struct shown *file)
-{
-	mode_t mask = umask(0),
-	       mode = S_ISREG(host->is.mode) ? host->is.mode & DEFFILEMODE : DEFFILEMODE & ~mask;
-	int err;
-
-	umask(mask);
-	file->source = path_join(folder, entry->name);
-	err = disk_look(file->source, &file->is, &file->target);
-	if (S_ISREG(file->is.mode))
-		file->is.mode = S_IFREG | mode | (entry->mode & S_IXUSR ? (mode & 0444) >> 2 : 0);
-	return err || S_ISREG(file->is.mode) || S_ISLNK(file->is.mode) ? err : -ENOENT;
-}
-
 static int bring_back(const struct checkout *checkout, const char *folder, const struct entry *entry)
 {
 	const struct review *review = checkout->repository->review;
@@ -133,7 +99,7 @@ static int bring_back(const struct checkout *checkout, const char *folder, const
 	if (!err && !entry->mode)
 		err = put_whiteout(review, path) ?: store_uncover(review->store, path, false);
 	else if (!err)
-		err = look_at_made(folder, entry, &host, &file) ?: put_held(review, path, file.is.mode, &file)
+		err = keep_look_at(folder, entry, &host, &file) ?: put_held(review, path, file.is.mode, &file)
 			      ?: put_base(review, path, &file);
 	return err == -ENOENT || err == -ENOTDIR || err == -EACCES ? 0 : err;
 }
@@ -159,27 +125,36 @@ static int is_empty(const struct review *review, const struct shown *directory)
 }
 
 /* A directory that has come with the host's commit goes with its files. */
-static int hide_empty_parents(const struct checkout *checkout, const char *name, struct entries *kept)
+static int hide_if_empty(const struct review *review, const char *path, struct entries *kept)
 {
-	const struct review *review = checkout->repository->review;
-	AUTO_FREE char *path = path_join(checkout->work_tree, name);
+	AUTO_SHOWN struct shown directory = {0};
+	int err = shown_at(review, path, &directory);
+
+	if (directory.is.mode && (!shown_is_in_place(&directory, path) || directory.flags & STORE_OWN_ALL ||
+				  !is_empty(review, &directory)))
+		return err;
+	add_path(kept, path);
+	return err || !directory.is.mode ? err : put_whiteout(review, path);
+}
+
+static int hide_empty_parents(const struct checkout *checkout, const struct entries *moved,
+			      struct entries *kept)
+{
+	AUTO_STRINGS struct strings parents = {0};
 	int err = 0;
 
-	for (char *slash; !err && (slash = strrchr(path, '/')) > path + strlen(checkout->work_tree);) {
-		AUTO_SHOWN struct shown directory = {0};
+	FOR_EACH_ENTRY(change, moved) {
+		AUTO_FREE char *path = path_join(checkout->work_tree, change->name);
 
-		*slash = 0;
-		err = shown_at(review, path, &directory);
-		if (err || !directory.is.mode) {
-			add_path(kept, path);
-			continue;
+		for (char *slash; change->mode && is_plain_name(change->name) &&
+				  (slash = strrchr(path, '/')) > path + strlen(checkout->work_tree);) {
+			*slash = 0;
+			strings_add(&parents, path);
 		}
-		if (!shown_is_in_place(&directory, path) || directory.flags & STORE_OWN_ALL ||
-		    !is_empty(review, &directory))
-			break;
-		err = put_whiteout(review, path);
-		add_path(kept, path);
 	}
+	strings_sort(&parents);
+	for (size_t i = parents.count; !err && i-- > 0;)
+		err = hide_if_empty(checkout->repository->review, parents.items[i], kept);
 	return err;
 }
 
@@ -219,7 +194,7 @@ int keep_files(struct checkout *checkout, const struct standing *standing, const
 {
 	AUTO_ENTRIES struct entries wanted = {0};
 	AUTO_FREE char *folder = NULL;
-	int err = moved->table ? keep_own_copies(checkout, standing, moved) ?: find_wanted(checkout, standing, moved, &wanted)
+	int err = moved->table ? keep_renamed(checkout, standing, moved) ?: keep_own_copies(checkout, standing, moved) ?: find_wanted(checkout, standing, moved, &wanted)
 					 ?: keep_check_out(checkout, &wanted, &folder)
 			       : 0;
 
@@ -231,12 +206,11 @@ int keep_files(struct checkout *checkout, const struct standing *standing, const
 	FOR_EACH_ENTRY(change, moved) {
 		AUTO_FREE char *path = path_join(checkout->work_tree, change->name);
 
-		if (err || !is_plain_name(change->name))
-			continue;
-		add_path(kept, path);
-		if (change->mode)
-			err = hide_empty_parents(checkout, change->name, kept);
+		if (is_plain_name(change->name))
+			add_path(kept, path);
 	}
+	if (!err)
+		err = hide_empty_parents(checkout, moved, kept);
 	if (!err && standing->host_is_unfinished)
 		err = hide_operation(checkout, operation_signs, kept)
 			      ?: hide_operation(checkout, operation_leftovers, kept);
@@ -249,7 +223,7 @@ static int rebase_file(const struct checkout *checkout, const char *folder, cons
 	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
 	AUTO_SHOWN struct shown ours = {0}, host = {0}, committed = {0};
 	int err = shown_at(review, path, &ours) ?: shown_on_host(review, path, &host);
-	bool has_file = !err && entry->mode && !look_at_made(folder, entry, &host, &committed);
+	bool has_file = !err && entry->mode && !keep_look_at(folder, entry, &host, &committed);
 	bool is_hosts = !err && shown_same_content(review, &ours, &host);
 
 	if (err || S_ISDIR(ours.is.mode) || (ours.is.mode && !ours.id))

@@ -33,3 +33,7 @@ int keep_out_hosts_edits(struct checkout *checkout, const struct standing *stand
 
 /* keep_checkout.c: has git write those entries as it would on the host. Each is then FOLDER/NAME. */
 int keep_check_out(struct checkout *checkout, const struct entries *files, char **folder);
+int keep_look_at(const char *folder, const struct entry *entry, const struct shown *host, struct shown *file);
+
+/* keep_renamed.c, for keep_files(): the same for those files that show under a directory's new name. */
+int keep_renamed(struct checkout *checkout, const struct standing *standing, const struct entries *moved);

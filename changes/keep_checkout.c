@@ -87,3 +87,18 @@ int keep_check_out(struct checkout *checkout, const struct entries *files, char 
 					   .variables = GIT_WORDS(index, work_tree)});
 	return err == -EBADMSG ? 0 : err;
 }
+
+/* Git knows only one permission bit, so the others are as the host has them. */
+int keep_look_at(const char *folder, const struct entry *entry, const struct shown *host, struct shown *file)
+{
+	mode_t mask = umask(0),
+	       mode = S_ISREG(host->is.mode) ? host->is.mode & DEFFILEMODE : DEFFILEMODE & ~mask;
+	int err;
+
+	umask(mask);
+	file->source = path_join(folder, entry->name);
+	err = disk_look(file->source, &file->is, &file->target);
+	if (S_ISREG(file->is.mode))
+		file->is.mode = S_IFREG | mode | (entry->mode & S_IXUSR ? (mode & 0444) >> 2 : 0);
+	return err || S_ISREG(file->is.mode) || S_ISLNK(file->is.mode) ? err : -ENOENT;
+}

@@ -71,6 +71,21 @@ int moves_show(struct moves *moves, const char *path)
 	return err ? err : (!file.id && file.is.mode) || shown_is_in_place(&file, path);
 }
 
+int moves_locate(struct moves *moves, const char *path, struct buffer *new_path)
+{
+	int64_t result = load(moves);
+	const struct move *move = result ? NULL : find_above(moves, path, strlen(path));
+
+	if (move)
+		result = shown_is_open_to_host(moves->review, move->id, path, strlen(move->origin));
+	if (!move || result <= 0)
+		return (int)result;
+	result = store_locate(moves->review->store, move->id, new_path);
+	if (result != STORE_HOST_ROOT)
+		return result < 0 ? (int)result : 0;
+	return buffer_append_string(new_path, path + strlen(move->origin)) ?: 1;
+}
+
 int moves_detach(struct moves *moves, const char *path)
 {
 	size_t limit = strlen(path) + 1;

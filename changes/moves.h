@@ -17,5 +17,8 @@ void moves_free(struct moves *moves);
 /* Whether the sandbox shows this host file under a new name: 1, 0 or an errno. */
 int moves_show(struct moves *moves, const char *path);
 
+/* Appends the new name under which any host file at `path` would show. Returns 1 if there is one. */
+int moves_locate(struct moves *moves, const char *path, struct buffer *new_path);
+
 /* Calls edit_copy_tree() on each renamed directory that a change to this host file would alter. */
 int moves_detach(struct moves *moves, const char *path);

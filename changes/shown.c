@@ -223,3 +223,24 @@ bool shown_same_content(const struct review *review, const struct shown *a, cons
 	other = shown_open(review, b);
 	return disk_same_content(one, other);
 }
+
+int shown_is_open_to_host(const struct review *review, int64_t parent, const char *path, size_t origin_length)
+{
+	AUTO_FREE char *names = string_copy(path);
+
+	for (char *name = names + origin_length + 1, *end;; name = end + 1) {
+		__attribute__((cleanup(store_node_free))) struct store_node row = {0};
+		bool is_last = !(end = strchr(name, '/'));
+		int entry;
+
+		if (end)
+			*end = 0;
+		entry = store_lookup(review->store, parent, name, &row);
+		if (entry != STORE_NODE)
+			return entry < 0 ? entry : entry == STORE_NO_ENTRY;
+		if (is_last || !S_ISDIR(row.mode) || !row.origin || strcmp(row.origin, names) != 0)
+			return (row.flags & STORE_UNCHANGED) != 0;
+		*end = '/';
+		parent = row.id;
+	}
+}

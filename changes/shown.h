@@ -40,6 +40,13 @@ bool shown_is_held(const struct shown *file, const char *path);
 /* Whether it is a directory that shows the host's at `path`. */
 bool shown_is_in_place(const struct shown *directory, const char *path);
 
+/*
+ * Whether nothing of the layer's stands in the way of whatever the host puts at `path`: 1, 0 or an errno.
+ * `parent` is the directory whose origin is the start of the path.
+ */
+int shown_is_open_to_host(const struct review *review, int64_t parent, const char *path,
+			  size_t origin_length);
+
 /* These are for regular files. The last gives a path for a library to read, which the caller frees. */
 int shown_open(const struct review *review, const struct shown *file);
 char *shown_data_path(const struct review *review, const struct shown *file);

@@ -5,18 +5,19 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "changes/edit.h"
+#include "cli/denied_files.h"
 #include "cli/ukctl.h"
 #include "policy/options.h"
 #include "store/snapshot.h"
 #include "store/state.h"
 
-static int copy_record(const struct sandbox *from, const struct sandbox *to)
+static int copy_record(const struct sandbox *from, const struct sandbox *to, const char *name)
 {
 	AUTO_BUFFER struct buffer record = {0};
-	AUTO_CLOSE int fd = or_errno(openat(to->dir, "workspace", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-	int err = fd < 0 ? fd : buffer_read_file(&record, from->dir, "workspace");
+	int err = buffer_read_file(&record, from->dir, name);
+	AUTO_CLOSE int fd = err ? err : or_errno(openat(to->dir, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 
-	return err ? err : buffer_write(&record, fd);
+	return fd >= 0 ? buffer_write(&record, fd) : fd == -ENOENT ? 0 : fd;
 }
 
 /* The draft is a throw-away sandbox until it has its name, so the next run clears up if we are killed. */
@@ -29,7 +30,7 @@ static enum ukctl_status make_branch(struct invocation *call, const char *path)
 	if (sandbox_open(&draft, &scratch))
 		return UKCTL_ERROR;
 	err = edit_copy_renamed(&(struct review){&call->policy, &call->sandbox, call->store})
-		      ?: copy_record(&call->sandbox, &draft);
+		      ?: copy_record(&call->sandbox, &draft, "workspace") ?: copy_record(&call->sandbox, &draft, DENIED_FILES_RECORD);
 	if (!err)
 		err = store_fork(call->store, &draft);
 	store_finish(call->store, true);

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "changes/sync.h"
+#include "cli/denied_files.h"
 #include "cli/insight.h"
 #include "cli/run.h"
 #include "cli/ukctl_review.h"
@@ -33,9 +34,10 @@ static _Noreturn void become_run(struct policy *policy, const struct rebase *reb
 	policy->start = rebase->work_tree;
 	policy->quiet = policy->holds_still = true;
 	message_set_quiet(true);
-	if (!freopen("/dev/null", "r", stdin) || !freopen("/dev/null", "w", stdout) ||
+	/* In a session of its own, the rebase ends whole even if ukctl is interrupted. */
+	if (setsid() < 0 || !freopen("/dev/null", "r", stdin) || !freopen("/dev/null", "w", stdout) ||
 	    streams_open(&streams, NULL, 0) || insight_open(&policy->oversight) ||
-	    sandbox_open(&sandbox, policy))
+	    sandbox_open(&sandbox, policy) || denied_files_recall(policy, &sandbox))
 		_exit(UKCTL_ERROR);
 	_exit(insight_report(run_command(policy, &sandbox, &streams)) ? UKCTL_ERROR : UKCTL_OK);
 }

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "cli/arguments.h"
+#include "cli/denied_files.h"
 #include "cli/insight.h"
 #include "cli/policy_files.h"
 #include "cli/recovery.h"
@@ -45,7 +46,9 @@ static int run_in_sandbox(struct policy *policy, struct streams *streams)
 	if (sandbox_open(&sandbox, policy))
 		return FAILED;
 	policy_announce_sandbox(policy, sandbox.name);
-	status = recovery_await(policy) ? FAILED : run_command(policy, &sandbox, streams);
+	status = denied_files_record(policy, &sandbox) || recovery_await(policy)
+			 ? FAILED
+			 : run_command(policy, &sandbox, streams);
 	status = insight_report(status);
 	sandbox_close(&sandbox);
 	return status;

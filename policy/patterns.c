@@ -62,17 +62,20 @@ int patterns_add(struct patterns *patterns, const char *text)
 		pattern.anchor = FROM_ROOT;
 		append(patterns, pattern, real);
 	}
-	return 0;
+	return buffer_append(&patterns->source, text, strlen(text) + 1);
 }
 
 void patterns_seal(struct patterns *patterns)
 {
+	if (patterns->count)
+		buffer_append(&patterns->source, "", 1);
 	if (patterns->count)
 		patterns->items[patterns->count - 1].is_sealed = true;
 }
 
 void patterns_free(struct patterns *patterns)
 {
+	buffer_free(&patterns->source);
 	for (size_t i = 0; i < patterns->count; i++)
 		strings_free(&patterns->items[i].segments);
 	free(patterns->items);

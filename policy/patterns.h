@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/buffer.h"
 #include "base/strings.h"
 
 struct pattern {
@@ -21,6 +22,7 @@ struct pattern {
 struct patterns {
 	struct pattern *items;
 	size_t count;
+	struct buffer source; /* each text with its zero byte, and an empty one for a seal */
 };
 
 /*

@@ -147,6 +147,86 @@ def test_sync_leaves_a_conflict_inside(site, inside, host, resolve):
     assert sorted(site.read("a").splitlines()[:3]) == ["host 1", "line 2", "ours 1"]
 
 
+def test_a_checkout_stays_out_of_a_running_programs_edit(site):
+    wait = "i=0; while [ $((i += 1)) -lt 30000 ]; do :; done"  # longer than between two looks, and no exec
+    after = f"{wait}; echo own >> b; git diff | grep '^[+-][a-z]'"
+    assert across(site, COMMIT, f"git checkout -qb other; {MOVE}", after) == "+own\n"
+
+
+@pytest.mark.parametrize("drop", ["git reset -q --hard HEAD~", "git checkout -q HEAD~ b; git commit -q --allow-empty --amend -m x"])
+def test_what_the_host_has_dropped_does_not_come_back(site, drop):
+    site.host("echo dropped >> b; git commit -qam dropped")
+    site.guest(COMMIT)
+    site.host(drop)
+    ukctl(site, "sync")
+    assert site.guest("git status --porcelain; tail -n1 b") == "line 20\n"
+
+
+@pytest.mark.parametrize("name", ["a", "b", "u"])
+@pytest.mark.parametrize("options", [[], ["--pin"]])
+def test_two_versions_of_the_hosts_edit_are_no_conflict(site, name, options):
+    site.host(f"echo draft >> {name}")
+    site.guest("git checkout -qb agent; echo own > o; git add o; git commit -qm inside; sed -i 1s/line/ours/ a", *options)
+    site.host(f"sed -i s/draft/final/ {name}; git add .; git commit -qm host")
+    ukctl(site, "sync")
+    assert site.guest(f"git status --porcelain; tail -n1 {name}") == " M a\nfinal\n"
+
+
+def test_a_stopped_sync_has_not_stashed_the_hosts_edits(site):
+    site.guest(COMMIT)
+    site.host("sed -i 1s/line/host/ a; git commit -qam host; echo draft >> b; rm d/c")
+    refused(site, 1, "sync")
+    assert [line for line in status(site) if line[1] == " "] == ["C a"]
+    site.host("sed -i s/draft/final/ b")
+    site.guest("git checkout -q --theirs a; git add a; GIT_EDITOR=: git rebase --continue")
+    assert site.guest("git status --porcelain; git stash list; tail -n1 b") == " M b\n D d/c\nfinal\n"
+
+
+@pytest.mark.parametrize("before, name", [
+    ("sed -i 1s/line/ours/ a; ln a link", "a"),
+    ("sed -i 1s/line/ours/ a; git add a; exec 3>>a", "a"),
+    ("git mv a moved; sed -i 1s/line/ours/ moved", "moved"),
+])
+def test_a_commit_does_not_take_back_what_could_not_flow_in(site, before, name):
+    across(site, before, "sed -i 20s/line/host/ a; git commit -qam host", "git commit -qam inside")
+    ukctl(site, "sync")
+    ukctl(site, "apply")
+    assert site.host(f"git show HEAD:{name} | sed -n '1p;$p'") == "ours 1\nhost 20\n"
+
+
+def test_a_renamed_directory_is_kept_too(site):
+    site.guest("git mv d e; git commit -qm inside")
+    site.host("git checkout -qb other; echo host >> d/c; echo new > d/new; git add d; git commit -qm host")
+    assert site.guest("git status --porcelain; ls e") == "c\n"
+    site.host("git checkout -q main")
+    ukctl(site, "apply")
+    assert site.host("git status --porcelain; ls . e | xargs") == ".: a b e e: c\n"
+
+
+def test_a_kept_file_makes_way_for_the_hosts_directory(site):
+    site.guest(COMMIT)
+    site.host("git rm -q b; mkdir b; echo new > b/new; git add b; git commit -qm host")
+    ukctl(site, "sync")
+    assert site.guest("git status --porcelain; cat b/new") == "new\n"
+
+
+def test_kept_files_go_with_the_repository(site):
+    site.guest(COMMIT)
+    site.host("echo host >> b; git commit -qam host")
+    ukctl(site, "discard", ".git")
+    assert site.guest("tail -n1 b") == "host\n"
+
+
+def test_sync_keeps_denied_what_a_run_has_denied(site):
+    site.host("echo canary > z")
+    trap = "git config filter.f.smudge 'cat z > .git/copy 2>&1; cat'; mkdir -p .git/info; echo 'b filter=f' > .git/info/attributes"
+    site.guest(f"{COMMIT}; {trap}", "--deny-file", "./z")
+    site.host("echo host >> b; git commit -qam host")
+    ukctl(site, "fork", "copy")
+    ukctl(site, "--name", "copy", "sync")
+    assert "Permission denied" in site.guest("cat .git/copy", "--name", "copy")
+
+
 def test_make_notices_what_sync_changes(site):
     site.host("printf 'out: b\\n\\t@cp b out\\n' > Makefile; echo out > .gitignore")
     site.guest("true", "--pin")
