@@ -17,7 +17,7 @@ struct standing {
 	bool has_history;       /* a branch or commits of its own, or an unfinished operation */
 	bool host_has_moved;    /* to another commit */
 	bool has_diverged;      /* the host has moved our branch to where ours does not build on it */
-	bool has_fallen_behind; /* our branch grew from the host's HEAD, and does not build on its new one */
+	bool has_fallen_behind; /* a new branch grew from the host's old HEAD, and lacks its new one */
 };
 
 /* Opens both mirrors, which the rest need, and reads the base's refs. */

@@ -223,6 +223,7 @@ static int visit(struct round *round, struct repository *repository)
 	if (!is_asked && !round->is_forced && text_equal(&then, &now) && !may_catch_up(repository))
 		return 0;
 	err = follow_repository(round, repository);
+	err = repository->failure ?: err;
 	/* What the sandbox has broken is for `status` to report, and stays as it is. */
 	if (err && err != -EBADMSG && err != -ENOTDIR && git_program(round->review->policy))
 		return err;

@@ -6,7 +6,6 @@
 #include "changes/index.h"
 #include "changes/keep.h"
 #include "changes/put.h"
-#include "changes/text.h"
 
 enum {
 	SEEN_MAX = 8,
@@ -14,15 +13,6 @@ enum {
 	SEEN_AS_HEAD = 1,
 	SEEN_AS_BRANCH = 2,
 };
-
-static bool read_blob(struct mirror *mirror, const struct entry *entry, struct buffer *text)
-{
-	return entry && S_ISREG(entry->mode) && !entry->flags &&
-	       !mirror_run(
-		       mirror, NULL,
-		       (struct git_call){GIT_WORDS("cat-file", "blob", entry->id.text), .output = text}) &&
-	       strlen(text->data) == text->size;
-}
 
 static int keep_blob(struct mirror *mirror, struct object_id id)
 {
@@ -43,20 +33,13 @@ static int keep_blob(struct mirror *mirror, struct object_id id)
 static bool merge_staged(struct mirror *mirror, const struct entry *base, struct entry *ours,
 			 const struct entry *hosts)
 {
-	AUTO_BUFFER struct buffer old = TEXT_BUFFER, own = TEXT_BUFFER, theirs = TEXT_BUFFER, merged = {0},
-				  id = {0};
-	const struct git_call storing = {GIT_WORDS("hash-object", "-w", "--stdin"), .input = &merged,
-					 .output = &id};
-	int is_clean;
+	struct entry merged = *ours;
+	int is_clean = index_merge_entry(mirror, base, &merged, hosts);
 
-	if (!read_blob(mirror, base, &old) || !read_blob(mirror, ours, &own) ||
-	    !read_blob(mirror, hosts, &theirs))
+	if (is_clean < 0 || keep_blob(mirror, merged.id))
 		return false;
-	is_clean = text_merge(&old, &own, &theirs, CONFLICT_KEEP_OURS, &merged);
-	if (is_clean < 0 || mirror_run(mirror, NULL, storing) || keep_blob(mirror, id_parse(id.data)))
-		return false;
-	ours->id = id_parse(id.data);
-	ours->mode = merge_modes(base->mode, ours->mode, hosts->mode);
+	ours->id = merged.id;
+	ours->mode = merged.mode;
 	return is_clean;
 }
 

@@ -6,14 +6,15 @@
 #include "changes/index.h"
 #include "changes/objects.h"
 
-/* Such a flag would hide from the host's `git status` what the sandbox has done to the file. */
+/* Such a flag would hide from the host's `git status` what either side has done to the file. */
 static void drop_hiding_flags(const struct checkout *checkout, struct entry *entry)
 {
 	const struct review *review = checkout->repository->review;
 	AUTO_FREE char *path = path_join(checkout->work_tree, entry->name);
-	AUTO_SHOWN struct shown file = {0};
+	AUTO_SHOWN struct shown file = {0}, host = {0};
 
-	if (shown_anywhere(review, path, &file) ||
+	if (shown_anywhere(review, path, &file) || shown_on_host(review, path, &host) ||
+	    (file.is.mode && S_ISREG(host.is.mode) && !digest_is_blob(review, &host, entry->id)) ||
 	    (file.id && !shown_is_held(&file, path) && !digest_is_blob(review, &file, entry->id)))
 		entry->flags &= ~(ENTRY_SKIPPED | ENTRY_ASSUMED);
 	else if (!file.is.mode)
@@ -37,7 +38,9 @@ static void stage(struct import *import, struct landing *landing, struct entry *
 	if (!entry_same_object(hosts, base) && !entry_same_object(hosts, ours)) {
 		if (is_committed || entry_same_object(ours, base))
 			return;
-		import->refusal = import->refusal ?: REFUSAL_BOTH_STAGED;
+		import->refusal = import->refusal
+					  ?: landing->standing.host_has_moved ? REFUSAL_BOTH_MOVED
+									      : REFUSAL_BOTH_STAGED;
 	}
 	if (own_flags & change->flags & (ENTRY_SKIPPED | ENTRY_ASSUMED) && is_plain_name(change->name))
 		drop_hiding_flags(checkout, change);
@@ -98,10 +101,28 @@ static int check_replaced(struct import *import, const struct landing *landing)
 	return err;
 }
 
+/* What the host has staged gains the sandbox's commits, or the host's next commit would take them back. */
+static void merge_with_commits(const struct landing *landing, const struct entries *base,
+			       const struct entries *changes, struct entries *merged)
+{
+	struct mirror *mirror = landing->checkout->repository->mirrors[SIDE_SANDBOX];
+
+	FOR_EACH_ENTRY(ours, changes) {
+		const struct entry *hosts = entries_find(&landing->checkout->indexes[SIDE_HOST], ours->name);
+		const struct entry *then = entries_find(base, ours->name);
+		struct entry both = *ours;
+
+		if (!entries_find(&landing->staged, ours->name) && !entry_same_object(hosts, then) &&
+		    !entry_same_object(hosts, ours) && !entry_same_object(ours, then) &&
+		    index_merge_entry(mirror, then, &both, hosts) > 0 && !entry_same_object(&both, hosts))
+			entries_set(merged, ours->name, &both);
+	}
+}
+
 int import_plan_index(struct import *import, struct landing *landing)
 {
 	struct checkout *checkout = landing->checkout;
-	AUTO_ENTRIES struct entries base = {0}, changes = {0};
+	AUTO_ENTRIES struct entries base = {0}, changes = {0}, merged = {0};
 	AUTO_BUFFER struct buffer wanted = LARGE_BUFFER;
 	const struct entries *ours = NULL, *host = NULL;
 	int err = index_read(checkout, SIDE_SANDBOX, &ours) ?: index_read(checkout, SIDE_HOST, &host);
@@ -116,9 +137,17 @@ int import_plan_index(struct import *import, struct landing *landing)
 				      &landing->tree);
 	FOR_EACH_ENTRY(change, &changes)
 		stage(import, landing, change, entries_find(&base, change->name));
+	if (!err && landing->arrival == ARRIVAL_WHOLE)
+		merge_with_commits(landing, &base, &changes, &merged);
+	FOR_EACH_ENTRY(entry, &merged)
+		buffer_printf(&wanted, "%s^{blob}\n", entry->id.text);
 	FOR_EACH_ENTRY(entry, &landing->staged)
 		if (entry->mode && entry->mode != GITLINK_MODE &&
 		    !entry_same_object(entry, entries_find(&landing->tree, entry->name)))
 			buffer_printf(&wanted, "%s^{blob}\n", entry->id.text);
-	return err ?: objects_import(import->repository, &wanted) ?: check_replaced(import, landing);
+	if (!err)
+		err = objects_import(import->repository, &wanted) ?: check_replaced(import, landing);
+	FOR_EACH_ENTRY(entry, &merged)
+		entries_set(&landing->staged, entry->name, entry);
+	return err;
 }

@@ -19,3 +19,10 @@ int index_change_other(struct mirror *mirror, const char *name, const struct ent
 bool index_files_agree(struct checkout *checkout, const char *one, const char *other);
 
 bool index_is_unmerged(const struct entries *index);
+
+/*
+ * index_merge.c: gives `ours` the host's edits, as a new object in the mirror. Returns 1, or 0 if it has kept
+ * lines of its own that conflict, or -EINVAL if they are not all text.
+ */
+int index_merge_entry(struct mirror *mirror, const struct entry *base, struct entry *ours,
+		      const struct entry *hosts);

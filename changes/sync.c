@@ -29,7 +29,7 @@ static int read_standing(struct checkout *checkout, struct standing *standing)
 	if (checkout->is_new ||
 	    !store_get_note(repository->review->store, NOTE_CHECKOUT, checkout->git_dir, NULL))
 		return 0;
-	return base_open(repository, &base) ?: standing_read(standing, checkout, &base);
+	return base_open(repository, &base) ?: standing_read(standing, checkout, &base) ?: repository->failure;
 }
 
 static int plan(struct checkout *checkout, struct rebase *rebase)
@@ -59,7 +59,7 @@ int sync_find_rebase(const struct review *review, const struct strings *done, st
 	for (struct checkout *checkout = all.list; !err && !rebase->work_tree && checkout;
 	     checkout = checkout->next)
 		if (!strings_contain(done, checkout->work_tree))
-			err = plan(checkout, rebase);
+			err = plan(checkout, rebase) ?: checkout->repository->failure;
 	return edit_end(review, err == -EINPROGRESS ? 0 : err) ?: err;
 }
 

@@ -150,8 +150,9 @@ void survey_explain_arrivals(const struct survey *survey)
 			       "only the commits; %s",
 			       it->host.branch ? brief_name(it->host.branch) : "another commit",
 			       strcmp(name, ".") ? " in " : "", strcmp(name, ".") ? name : "",
-			       it->has_fallen_behind ? "`ukctl sync` moves them there"
-						     : "the files follow when both are on one branch");
+			       it->has_fallen_behind
+				       ? "to have both there, `ukctl sync` must come before apply"
+				       : "the files follow when both are on one branch");
 		}
 	}
 }

@@ -43,11 +43,16 @@ static const char schema[] =
 	ROOTS
 	"COMMIT";
 
-/* Format 1 knew the host's commit at the time when a guest last wrote GITDIR/index. */
+/*
+ * Format 1 knew the host's commit at the time when a guest last wrote GITDIR/index. A commit that left the index
+ * alone shows only in GITDIR/logs/HEAD.
+ */
 static const char from_format_1[] =
 	NOTES
 	"INSERT INTO note SELECT 2, substr(path, 1, length(path) - 6), head FROM git_index"
 	" WHERE substr(path, -6) = CAST('/index' AS BLOB) AND length(head) > 1;"
+	"INSERT OR IGNORE INTO note SELECT 2, substr(path, 1, length(path) - 10), '-' FROM covered"
+	" WHERE substr(path, -10) = CAST('/logs/HEAD' AS BLOB) AND instr(path, CAST('/.git/' AS BLOB));"
 	"DROP TABLE git_index; PRAGMA user_version = 2";
 
 /* Small pages, since a commit writes every page that it touches to the log. */

@@ -291,7 +291,8 @@ def as_format_1(path, git_dir, head):
     for name in "refs", "refs/heads", "refs/tags":
         database.execute("UPDATE node SET flags = 0, origin = ? WHERE id IN (SELECT node FROM entry WHERE name = ?)"
                          " AND flags & 64", (bytes(git_dir / name), name.split("/")[-1].encode()))
-    database.execute("INSERT INTO git_index VALUES(?, ?)", (bytes(git_dir / "index"), head.strip().encode()))
+    database.execute("INSERT INTO git_index SELECT ?, ? FROM entry WHERE name = ?",
+                     (bytes(git_dir / "index"), head.strip().encode(), b"index"))
     database.execute("UPDATE covered SET text = ? WHERE path = ?", (head.encode(), bytes(git_dir / "refs/heads/main")))
     database.commit()
     database.close()
@@ -330,3 +331,11 @@ def test_an_amend_of_format_1_arrives(site):
     store_as_format_1(site)
     ukctl(site, "apply")
     assert site.host("git status -s; git log --format=%s") == "amended\n"
+
+
+def test_a_commit_of_format_1_without_an_index_is_synced(site):
+    site.guest("git update-ref HEAD $(git commit-tree -p HEAD -m inside HEAD:)")
+    store_as_format_1(site)
+    site.host("echo host >> b; git commit -qam host")
+    ukctl(site, "sync")
+    assert site.guest("git status -s; git log --format=%s") == "inside\nhost\nfirst\n"

@@ -56,6 +56,13 @@ def test_apply_merge_writes_markers_and_the_rest(site):
     assert site.read("b").startswith("ours 1") and status(site) == ["C binary"]
 
 
+def test_the_hosts_index_does_not_take_back_an_applied_commit(site):
+    site.guest("sed -i 1s/line/ours/ a; git commit -qam inside")
+    site.host("sed -i 20s/line/host/ a; git add a")
+    ukctl(site, "apply")
+    assert site.host("git status --porcelain; git show :a | sed -n '1p;$p'") == "M  a\nours 1\nhost 20\n"
+
+
 def test_content_that_both_sides_have_staged_needs_force(site):
     stage = "echo {} > a; git add a; git show HEAD:a > a"
     site.guest(stage.format("ours"))

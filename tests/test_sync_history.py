@@ -57,7 +57,7 @@ def test_a_dropped_commit_does_not_come_back(site, then, end, log):
     assert site.host(LOG) == f"{log}Revert what the sandbox dropped\nhost\nbad\nfirst\n"
 
 
-@pytest.mark.parametrize("stops", [False])
+@pytest.mark.parametrize("stops", [False, True])
 def test_an_edited_secret_is_left_alone(any_git, site, stops):
     site.guest(f"{COMMIT}; echo loose >> data")
     site.host(f"echo B=2 >> .env; {CLASH if stops else MOVE}")
