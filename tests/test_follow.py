@@ -153,7 +153,8 @@ def test_a_checkout_stays_out_of_a_running_programs_edit(site):
     assert across(site, COMMIT, f"git checkout -qb other; {MOVE}", after) == "+own\n"
 
 
-@pytest.mark.parametrize("drop", ["git reset -q --hard HEAD~", "git checkout -q HEAD~ b; git commit -q --allow-empty --amend -m x"])
+@pytest.mark.parametrize("drop", ["git reset -q --hard HEAD~",
+                                  "git checkout -q HEAD~ b; git commit -q --allow-empty --amend -m x"])
 def test_what_the_host_has_dropped_does_not_come_back(site, drop):
     site.host("echo dropped >> b; git commit -qam dropped")
     site.guest(COMMIT)
@@ -166,7 +167,8 @@ def test_what_the_host_has_dropped_does_not_come_back(site, drop):
 @pytest.mark.parametrize("options", [[], ["--pin"]])
 def test_two_versions_of_the_hosts_edit_are_no_conflict(site, name, options):
     site.host(f"echo draft >> {name}")
-    site.guest("git checkout -qb agent; echo own > o; git add o; git commit -qm inside; sed -i 1s/line/ours/ a", *options)
+    site.guest("git checkout -qb agent; echo own > o; git add o; git commit -qm inside; sed -i 1s/line/ours/ a",
+               *options)
     site.host(f"sed -i s/draft/final/ {name}; git add .; git commit -qm host")
     ukctl(site, "sync")
     assert site.guest(f"git status --porcelain; tail -n1 {name}") == " M a\nfinal\n"
@@ -213,13 +215,14 @@ def test_a_kept_file_makes_way_for_the_hosts_directory(site):
 def test_kept_files_go_with_the_repository(site):
     site.guest(COMMIT)
     site.host("echo host >> b; git commit -qam host")
+    assert site.guest("tail -n1 b") == "line 20\n"
     ukctl(site, "discard", ".git")
     assert site.guest("tail -n1 b") == "host\n"
 
 
 def test_sync_keeps_denied_what_a_run_has_denied(site):
     site.host("echo canary > z")
-    trap = "git config filter.f.smudge 'cat z > .git/copy 2>&1; cat'; mkdir -p .git/info; echo 'b filter=f' > .git/info/attributes"
+    trap = "git config filter.f.smudge 'cat z > .git/copy 2>&1; cat'; echo 'b filter=f' > .gitattributes"
     site.guest(f"{COMMIT}; {trap}", "--deny-file", "./z")
     site.host("echo host >> b; git commit -qam host")
     ukctl(site, "fork", "copy")

@@ -56,11 +56,12 @@ static int open_node(struct lookup *lookup)
 static int open_program(const struct vfs_path *at, struct node **program)
 {
 	struct lookup lookup = {0};
-	int fd = follow_before_program() ?: resolve(at, RESOLVE_FILE, &lookup);
+	int err = follow_before_program() ?: resolve(at, RESOLVE_FILE, &lookup), fd;
 	struct node *node = lookup.node;
 
-	if (!fd)
-		fd = node ? open_node(&lookup) : open_foreign(&lookup, &node);
+	if (err)
+		return err;
+	fd = node ? open_node(&lookup) : open_foreign(&lookup, &node);
 	if (fd >= 0)
 		*program = vfs_program_share(node);
 	return fd;
