@@ -4,7 +4,6 @@ import re
 import shutil
 import signal
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -34,15 +33,17 @@ def set_up(site, command):
 def trace(site, command, *options):
     with tempfile.NamedTemporaryFile(dir=site.top) as log:
         site.own(log.name)
-        result = site.run("strace", "-o", log.name, "-e", "trace=" + ",".join(CALLS), *options, "ukctl", command)
+        result = site.run("strace", "-yo", log.name, "-e", "trace=" + ",".join(CALLS), *options, "ukctl", command)
         return result, Path(log.name).read_text()
 
 
 def points(log, command, fault, call):
-    """apply is killed at every call that moves a name. Of the other combinations a sample serves."""
-    count = Counter(re.findall(r"^(\w+)\(", log, re.MULTILINE))[call]
-    is_whole = os.environ.get("UKRUN_EVERY_FAULT") or (command == "apply" and "KILL" in fault and call in MOVES)
-    return range(1, count + 1) if is_whole else sorted({(count + 2) // 3, count} - {0})
+    """apply is killed at every call that moves a name, but for git's scratch files. Of the rest a sample serves."""
+    lines = re.findall(rf"^{call}\(.*", log, re.MULTILINE)
+    sample = {(len(lines) + 2) // 3, len(lines)} - {0}
+    is_whole = command == "apply" and "KILL" in fault and call in MOVES
+    return [point for point, line in enumerate(lines, 1)
+            if point in sample or os.environ.get("UKRUN_EVERY_FAULT") or (is_whole and "/review-" not in line)]
 
 
 @pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
