@@ -111,7 +111,9 @@ class Model:
 
     def sync(self):
         self.seen |= lines_in(self.host("git diff HEAD; git ls-files -oz | xargs -0r cat"))
-        if self.ukctl("sync").returncode:
+        result = self.ukctl("sync", allowed=(0, 1, 2))
+        self.check(result.returncode < 2 or "which a rebase would lose" in result.stderr, result.stderr)
+        if result.returncode:
             self.own, self.seen = set(), set(self.written)
             self.inside(RESOLVE)
         self.check_nothing_lost()
