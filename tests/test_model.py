@@ -104,7 +104,9 @@ class Model:
         self.seen |= before | after
 
     def pull(self):
+        before = self.on_the_host()
         self.on_host(PULL.replace("{edit}", self.edit()))
+        self.lost |= before - self.on_the_host()  # git's own rebase drops what was amended into a merge
 
     def pin(self):
         self.inside(None, "--pin")
