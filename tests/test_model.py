@@ -141,6 +141,9 @@ class Model:
         self.check(not dropped, f"a branch has lost {dropped}")
         self.own -= lines_in(new_files + new_history)
         self.seen |= lines_in(new_files) - lines_in(files)
+        # Under a pin, a file that apply has merged comes in as the host has it.
+        if any("--pin" in step for step in self.story) and "pinned" in self.site.run("ukctl", "status").stdout:
+            self.seen |= lines_in(self.guest(FILE_LINES)) & lines_in(new_files)
         if result.returncode and option:
             self.on_host(RESOLVE)
         self.check_nothing_lost()
