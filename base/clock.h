@@ -8,12 +8,18 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
+/* A file's time may be out of range, and then wraps around. */
+static inline int64_t clock_to_ns(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
 static inline int64_t clock_read(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
+	return clock_to_ns(now);
 }
 
 static inline int64_t clock_now(void)

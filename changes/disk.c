@@ -7,12 +7,12 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/listing.h"
 #include "base/sparse.h"
 #include "store/pending.h"
 
 enum {
-	NS_PER_SECOND = 1000000000,
 	CHUNK_SIZE = 32 << 10,
 	/* Up to this, looking for holes and sharing blocks cost more than they save. */
 	SMALL_FILE_MAX = 16 << 10,
@@ -48,15 +48,10 @@ int disk_open_parent(const char *path)
 	return disk_open_prefix(path, strrchr(path, '/') - path, O_PATH);
 }
 
-static int64_t to_ns(struct timespec time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec);
-}
-
 static struct store_version version_of(const struct stat *status)
 {
 	return (struct store_version){(int64_t)status->st_ino, status->st_mode, status->st_size,
-				      to_ns(status->st_mtim), to_ns(status->st_ctim)};
+				      clock_to_ns(status->st_mtim), clock_to_ns(status->st_ctim)};
 }
 
 int disk_look_at(int dirfd, const char *name, struct store_version *version)

@@ -13,11 +13,6 @@
 #include "store/forget.h"
 #include "store/walk.h"
 
-static int64_t to_ns(struct timespec time)
-{
-	return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 static struct store_node new_row(const char *path, mode_t mode, int64_t flags)
 {
 	int64_t now = clock_read(CLOCK_REALTIME_COARSE);
@@ -169,9 +164,9 @@ static int describe_host(const struct shown *file, int fd, struct store_node *ro
 	row->uid = status.st_uid;
 	row->gid = status.st_gid;
 	row->ino = status.st_nlink == 1 || S_ISDIR(status.st_mode) ? (int64_t)status.st_ino : 0;
-	row->atime = to_ns(status.st_atim);
-	row->mtime = to_ns(status.st_mtim);
-	row->ctime = to_ns(status.st_ctim);
+	row->atime = clock_to_ns(status.st_atim);
+	row->mtime = clock_to_ns(status.st_mtim);
+	row->ctime = clock_to_ns(status.st_ctim);
 	row->target = file->target;
 	return 0;
 }

@@ -15,11 +15,6 @@
 
 #define AUTO_ROW __attribute__((cleanup(store_node_free)))
 
-static int64_t nanoseconds(struct timespec time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
-}
-
 /* Always in a new content file, since a snapshot or a fork may share the one that it has. */
 static int save_with_time(struct store *store, struct store_node *row, int from, int64_t time)
 {
@@ -169,7 +164,7 @@ int64_t renew_time_shown(const struct review *review, const struct shown *direct
 	if (!content || store_file(review->store, content, &place) ||
 	    fstatat(place.dir, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return file->is.mtime;
-	return nanoseconds(status.st_mtim);
+	return clock_to_ns(status.st_mtim);
 }
 
 bool renew_has_copy(struct store *store, int64_t parent, const char *name)
